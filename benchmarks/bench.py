@@ -11,9 +11,9 @@ from benchmarks.harness import at_least, at_most, best_time
 from drivers import MockRig
 from drivers.bench.optics import illumination
 from drivers.bench.settings import PRESETS
-from spc import probes
-from spc.measurements import corrections
-from spc.rig import read
+from spc.acquisition import probes
+from spc.core.rig import read
+from spc.reconstruction.measuring import corrections
 
 LAB = PRESETS["lab"]
 NOISE_ALONE = {"electrons": LAB.electrons, "read_noise": LAB.read_noise}

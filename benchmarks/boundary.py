@@ -8,6 +8,7 @@ import numpy as np
 import drivers
 import spc
 from benchmarks.harness import Row, at_least, at_most, best_time
+from spc.core.rig import read
 from spc.plans import Bisect, Columns, Raster, Track
 
 SIZE, NOISE, LEVELS = 1024, 0.15, (-1, 1)
@@ -65,7 +66,7 @@ def own_computing(plan, rig):
         except StopIteration:
             return seconds, batches
         seconds += time.perf_counter() - start
-        values = spc.rig.read(rig, asked, shown).values[:, 0]
+        values = read(rig, asked, shown).values[:, 0]
         shown, batches = shown + len(asked), batches + 1
 
 

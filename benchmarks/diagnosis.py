@@ -9,8 +9,8 @@ import spc
 from benchmarks.harness import at_most, best_time
 from drivers import MockRig
 from spc import plans, scenes
-from spc.diagnosis import diagnose
-from spc.measurements import light
+from spc.reconstruction.diagnosis import diagnose
+from spc.reconstruction.measuring import light
 
 
 def _photo(side):

@@ -14,8 +14,8 @@ import spc
 from benchmarks.harness import at_least, at_most, best_time
 from drivers.modulators.dlpc900 import Dlpc900, encode_image
 from spc import scenes
+from spc.core.mirrors import MirrorMap
 from spc.live.capture import live_view
-from spc.mirrors import MirrorMap
 from spc.storage.journal import Journal
 
 TI_BYTES = 21_013

@@ -13,8 +13,9 @@ import skimage.transform
 import drivers
 import spc
 from benchmarks.harness import at_least, at_most, best_time, run_measured
-from spc.decoders import l1, tv
-from spc.measurements import Measurements, measure
+from spc.core.measurements import Measurements
+from spc.decoders.imaging import l1, tv
+from spc.reconstruction.measuring import assemble
 
 NOISE = 0.01
 WEIGHTS = {"tv": 0.003, "haar": 0.01}  # near the best for each
@@ -143,7 +144,7 @@ class Peer:
 
 def against_pyproximal(size, plan):
     scene = camera(size)
-    measured = measure(spc.capture(drivers.MockRig(scene, noise=NOISE), plan(scene.size // 4)))
+    measured = assemble(spc.capture(drivers.MockRig(scene, noise=NOISE), plan(scene.size // 4)))
     # The peer is not told the noise that the pairs of exposures reveal, so neither is spc.
     arrays = Measurements(measured.shape, measured.patterns, measured.values)
     case = f"{size}x{size}, 25 % {plan.__name__}"

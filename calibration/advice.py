@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibration.response import Response
-from spc.calibration import MAX_LAG, Calibration
+from spc.core.calibration import MAX_LAG, Calibration
 
 
 def on_darkness(readings: NDArray[np.float64]) -> Iterator[str]:

@@ -6,11 +6,13 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from spc import hadamard, probes, scenes
-from spc.limits import Shape
+from spc import scenes
+from spc._support.limits import Shape
+from spc.acquisition import probes
+from spc.core.patterns import Bits
+from spc.core.rig import SATURATED, Readings, Rig, read
 from spc.live.panel import Panel
-from spc.patterns import Bits
-from spc.rig import SATURATED, Readings, Rig, read
+from spc.operators import hadamard
 
 Mask = NDArray[np.bool_]
 

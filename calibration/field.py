@@ -8,13 +8,16 @@ from numpy.typing import NDArray
 from scipy.ndimage import median_filter, zoom
 
 from calibration.showing import show
-from spc import hadamard, probes, scenes, seeded
-from spc.calibration import Calibration, FlatField
-from spc.limits import Shape
-from spc.measurements import light
-from spc.orientation import ORIENTATIONS, Orientation, as_seen
-from spc.patterns import HadamardRows
-from spc.rig import Rig
+from spc import scenes
+from spc._support import seeded
+from spc._support.limits import Shape
+from spc.acquisition import probes
+from spc.core.calibration import Calibration, FlatField
+from spc.core.orientation import ORIENTATIONS, Orientation, as_seen
+from spc.core.patterns import HadamardRows
+from spc.core.rig import Rig
+from spc.operators import hadamard
+from spc.reconstruction.measuring import light
 
 Image = NDArray[np.float64]
 

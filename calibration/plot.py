@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from spc.calibration import Calibration
+from spc.core.calibration import Calibration
 
 
 def figure(calibration: Calibration) -> Figure:

@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from calibration import advice, field, response
 from calibration.showing import show
-from spc import hadamard, probes, seeded
-from spc.calibration import MAX_LAG, Calibration, Pace
+from spc._support import seeded
+from spc.acquisition import probes
+from spc.core.calibration import MAX_LAG, Calibration, Pace
+from spc.core.patterns import Bits, HadamardRows, Patterns
+from spc.core.rig import SATURATED, Rig
 from spc.errors import InputError, RigError
-from spc.patterns import Bits, HadamardRows, Patterns
-from spc.rig import SATURATED, Rig
+from spc.operators import hadamard
 from spc.storage.journal import now
 
 STEPS = {

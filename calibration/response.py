@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from scipy.optimize import least_squares
 from scipy.signal import lfilter
 
-from spc import probes, seeded
-from spc.calibration import MAX_LAG
-from spc.limits import Shape
-from spc.patterns import Boxes
-from spc.rig import SATURATED, Readings
+from spc._support import seeded
+from spc._support.limits import Shape
+from spc.acquisition import probes
+from spc.core.calibration import MAX_LAG
+from spc.core.patterns import Boxes
+from spc.core.rig import SATURATED, Readings
 
 Series = NDArray[np.float64]
 

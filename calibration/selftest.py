@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from spc.patterns import Boxes, Patterns
-from spc.probes import bounded
-from spc.rig import SATURATED, Readings, Rig, read
+from spc.acquisition.probes import bounded
+from spc.core.patterns import Boxes, Patterns
+from spc.core.rig import SATURATED, Readings, Rig, read
 
 _CODE = np.array([bit == "1" for bit in "111111010101100110111011010010011100010111100101000110000100000"])
 """A maximum-length sequence, which resembles no shifted copy of itself."""

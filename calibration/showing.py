@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from spc.limits import Shape
-from spc.loop import capture
-from spc.patterns import Patterns
+from spc._support.limits import Shape
+from spc.acquisition.loop import capture
+from spc.core.patterns import Patterns
+from spc.core.recording import Recording
+from spc.core.rig import Rig
 from spc.plans.base import Plan, Queries
-from spc.recording import Recording
-from spc.rig import Rig
 
 
 @dataclass

@@ -1,5 +1,7 @@
 from . import bench as bench
 from . import detectors as detectors
+from . import dmd as dmd
+from . import mock as mock
 from . import modulators as modulators
 from .dmd.rig import DmdRig as DmdRig
 from .function import FunctionRig as FunctionRig

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from spc._support.limits import Shape, frame_shape
+from spc.core.rig import Batch, Readings, Rig, RigInfo
 from spc.errors import RigError
-from spc.limits import Shape, frame_shape
-from spc.rig import Batch, Readings, Rig, RigInfo
 
 
 class FunctionRig(Rig):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from spc.yaml_files import by_kind
+from spc._support.yaml_files import by_kind
 
 KINDS = {
     "mock": "drivers.mock_settings:MockSettings",

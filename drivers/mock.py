@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from drivers.bench.model import Bench
 from drivers.bench.settings import PRESETS, AnyBench
 from spc import scenes
-from spc.recording import Recording
-from spc.rig import SATURATED, Batch, Readings, Rig, RigInfo
+from spc.core.recording import Recording
+from spc.core.rig import SATURATED, Batch, Readings, Rig, RigInfo
 
 
 class MockRig(Rig):

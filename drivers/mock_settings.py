@@ -11,10 +11,10 @@ from drivers.bench.settings import PRESETS, BenchSettings, bench_settings
 from drivers.mock import MockRig
 from drivers.twin import TwinRig
 from spc import scenes
-from spc.calibration import Calibration
+from spc._support.settings import Count, NonNegative, Seed, settings
+from spc._support.yaml_files import FilePath, validate
+from spc.core.calibration import Calibration
 from spc.errors import InputError
-from spc.settings import Count, NonNegative, Seed, settings
-from spc.yaml_files import FilePath, validate
 
 
 @settings

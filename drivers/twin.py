@@ -9,10 +9,10 @@ from drivers.bench.optics import white_level
 from drivers.bench.settings import BenchSettings
 from drivers.mock import MockRig
 from spc import scenes
-from spc.calibration import Calibration
+from spc.core.calibration import Calibration
+from spc.core.orientation import as_seen
+from spc.core.rig import Batch
 from spc.errors import InputError
-from spc.orientation import as_seen
-from spc.rig import Batch
 
 
 class TwinRig(MockRig):

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from spc._support.limits import MAX_CHANNELS, Shape, check_size, frame_shape
 from spc.errors import InputError
-from spc.limits import MAX_CHANNELS, Shape, check_size, frame_shape
 
 FAMILIES = ("smooth", "kinked", "rough", "jumps")
 Levels = tuple[float, float]

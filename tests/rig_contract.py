@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import spc
-from spc.patterns import Bits, Boxes, HadamardRows
-from spc.rig import read
+from spc.core.patterns import Bits, Boxes, HadamardRows
+from spc.core.rig import read
 
 SCENE = np.random.default_rng(7).uniform(0.1, 1, (6, 10))
 _MASKS = np.random.default_rng(8).random((25, *SCENE.shape)) < 0.5

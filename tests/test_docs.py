@@ -11,7 +11,7 @@ import pytest
 import typer
 
 import spc
-from spc import yaml_files
+from spc._support import yaml_files
 from spc.cli.app import app
 
 ROOT = Path(__file__).parents[1]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drivers.bench.settings import BenchSettings
-from spc.rig import SATURATED, Readings
+from spc.core.rig import SATURATED, Readings
 
 Table = NDArray[np.float64]
 """Shaped (exposures, channels)."""

@@ -7,11 +7,12 @@ from drivers.bench import optics
 from drivers.bench.electronics import Electronics, Table
 from drivers.bench.projection import Projector
 from drivers.bench.settings import PRESETS, AnyBench, bench_settings
-from spc import scenes, seeded
+from spc import scenes
+from spc._support import seeded
+from spc.core.orientation import as_seen
+from spc.core.patterns import Bits, Patterns
+from spc.core.rig import Readings
 from spc.errors import InputError
-from spc.orientation import as_seen
-from spc.patterns import Bits, Patterns
-from spc.rig import Readings
 
 _MIRROR_NOISE, _SHOT_NOISE, _READ_NOISE = 100, 101, 102
 

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drivers.bench.settings import BenchSettings
+from spc._support.limits import Shape
 from spc.errors import InputError
-from spc.limits import Shape
 
 
 def white_level(scene: NDArray[np.float64]) -> float:

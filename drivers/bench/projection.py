@@ -5,9 +5,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from spc import hadamard
-from spc.errors import RigError
-from spc.patterns import Bits, Boxes, HadamardRows, Patterns
+from spc.core.patterns import Bits, Boxes, HadamardRows, Patterns
+from spc.operators import hadamard
 
 _BITS_PER_PRODUCT = 1 << 17
 
@@ -39,7 +38,7 @@ class Projector:
             case HadamardRows(coding="mask" | "pair"):
                 lit, region = self._hadamard(patterns)
             case _:
-                raise RigError("Patterns with signed or grey weights cannot be shown on 0/1 mirrors.")
+                return self.light(Bits.from_masks(patterns.masks()))
         if patterns.coding == "pair":
             lit = np.stack([lit, region - lit], axis=1).reshape(-1, lit.shape[1])
         return lit[:, : self._channels] + lit[:, self._channels : -1], lit[:, -1]

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from spc._support.settings import NonNegative, Positive, settings
+from spc.core.orientation import Orientation
 from spc.errors import InputError
-from spc.orientation import Orientation
-from spc.settings import NonNegative, Positive, settings
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 Index = Annotated[int, Field(ge=0, lt=2**62)]
@@ -121,6 +121,6 @@ def bench_settings(bench: AnyBench) -> BenchSettings:
         raise InputError(f"There is no preset {preset!r}; choose from {', '.join(PRESETS)}")
     if not effects:
         return PRESETS[preset]
-    from spc.yaml_files import validate
+    from spc._support.yaml_files import validate
 
     return validate(BenchSettings, asdict(PRESETS[preset]) | effects)

@@ -2,7 +2,7 @@
 
 from typing import Protocol, runtime_checkable
 
-from spc.rig import Readings
+from spc.core.rig import Readings
 
 
 class Detector(Protocol):

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from drivers.detectors.base import Detector
+from spc.core.rig import SATURATED, Readings
 from spc.errors import RigError
-from spc.rig import SATURATED, Readings
 
 
 class FunctionDetector(Detector):

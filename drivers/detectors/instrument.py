@@ -11,8 +11,8 @@ from drivers.detectors import profile as profiles
 from drivers.detectors.base import Detector
 from drivers.link.lines import BITS_PER_BYTE, TICK, Clock, open_line
 from drivers.link.session import Opener
+from spc.core.rig import SATURATED, Readings
 from spc.errors import RigError
-from spc.rig import SATURATED, Readings
 
 _SCPI_INFINITY = 9e37
 _LONGEST_LINE = 1 << 18

@@ -11,10 +11,10 @@ from drivers.detectors.function import FunctionDetector
 from drivers.detectors.instrument import Instrument
 from drivers.detectors.uno import BAUD, INTEGRATION, LONGEST_EXPOSURE, SHORTEST_EXPOSURE, Uno
 from drivers.link.settings import Baud
-from drivers.own import OwnCode
+from spc._support.own_code import OwnCode
+from spc._support.settings import settings
+from spc._support.yaml_files import FilePath, by_kind
 from spc.errors import InputError
-from spc.settings import settings
-from spc.yaml_files import FilePath, by_kind
 
 KINDS = {"uno": f"{__name__}:UnoSettings"} | dict.fromkeys(
     ["instrument", *profiles.BUILT_IN], f"{__name__}:InstrumentSettings"

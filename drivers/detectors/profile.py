@@ -8,9 +8,9 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from drivers.link.settings import Baud
-from spc import yaml_files
-from spc.limits import MAX_CHANNELS
-from spc.settings import Positive, settings
+from spc._support import yaml_files
+from spc._support.limits import MAX_CHANNELS
+from spc._support.settings import Positive, settings
 
 BUILT_IN = {
     path.stem: path for path in sorted(Path(__file__).absolute().with_name("profiles").glob("*.yaml"))

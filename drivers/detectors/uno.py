@@ -7,8 +7,8 @@ from drivers.link.lines import BITS_PER_BYTE, open_line
 from drivers.link.messages import Ability
 from drivers.link.requests import Operation
 from drivers.link.session import Opener, Session
+from spc.core.rig import Readings
 from spc.errors import InputError, RigError
-from spc.rig import Readings
 
 BAUD = 1_000_000
 INTEGRATION = 0.05

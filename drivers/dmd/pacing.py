@@ -11,10 +11,10 @@ from drivers.detectors.base import Detector, TriggeredDetector
 from drivers.dmd.timing import Stepped, Triggered
 from drivers.link.session import ReadingsLost
 from drivers.modulators.base import Modulator, TriggeredModulator
+from spc.core.mirrors import MirrorMap
+from spc.core.patterns import Patterns
+from spc.core.rig import REPEATED, Readings
 from spc.errors import InputError, RigError
-from spc.mirrors import MirrorMap
-from spc.patterns import Patterns
-from spc.rig import REPEATED, Readings
 
 _MASK_BYTES = 1 << 27
 _SEQUENCE_SECONDS = 10

@@ -12,11 +12,11 @@ from drivers.detectors.base import Detector
 from drivers.dmd.pacing import Sequencer, Stepper
 from drivers.dmd.timing import Stepped, Triggered
 from drivers.modulators.base import Modulator
+from spc._support.limits import Shape
+from spc.core.mirrors import MirrorMap
+from spc.core.patterns import Patterns
+from spc.core.rig import Batch, Readings, Rig, RigInfo
 from spc.errors import InputError, RigError
-from spc.limits import Shape
-from spc.mirrors import MirrorMap
-from spc.patterns import Patterns
-from spc.rig import Batch, Readings, Rig, RigInfo
 
 
 class DmdRig(Rig):

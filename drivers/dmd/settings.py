@@ -9,8 +9,8 @@ from pydantic import BeforeValidator
 from drivers.detectors.kinds import AnyDetector
 from drivers.dmd.rig import DmdRig
 from drivers.modulators.kinds import AnyModulator
-from spc.settings import Count, settings
-from spc.yaml_files import by_kind
+from spc._support.settings import Count, settings
+from spc._support.yaml_files import by_kind
 
 _TIMINGS = {"stepped": "drivers.dmd.timing:Stepped", "triggered": "drivers.dmd.timing:Triggered"}
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-from spc.settings import NonNegative, Positive, settings
+from spc._support.settings import NonNegative, Positive, settings
 
 _LONGEST = 30
 

@@ -10,9 +10,9 @@ from drivers.link.exchange import USUAL_PIECE, Exchange
 from drivers.link.lines import DEFAULT_BAUD, Clock, open_line
 from drivers.link.messages import Ability
 from drivers.link.session import RECONNECT, TIMEOUT, Opener, ReadingsLost, Session
+from spc.core.patterns import Patterns
+from spc.core.rig import REPEATED, Batch, Readings, Rig
 from spc.errors import InputError, RigError
-from spc.patterns import Patterns
-from spc.rig import REPEATED, Batch, Readings, Rig
 
 _FRUITLESS_REPEATS = 3
 _PROBE_BYTES, _PROBE_SECONDS = (256, 2048, 16_384, 131_072), 0.1

@@ -17,8 +17,8 @@ from drivers.link.messages import (
     encode,
 )
 from drivers.link.requests import Header, Operation, reading_record
+from spc.core.rig import Batch, Readings
 from spc.errors import RigError
-from spc.rig import Batch, Readings
 
 _REQUESTS_AHEAD = 256
 _BYTES_PER_FRAME = 768

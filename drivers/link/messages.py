@@ -7,9 +7,9 @@ from struct import Struct
 from typing import NamedTuple, Self
 
 from drivers.link.framing import Deframer, frame
+from spc._support.limits import MAX_CHANNELS, MAX_PIXELS
+from spc.core.rig import RigInfo
 from spc.errors import RigError
-from spc.limits import MAX_CHANNELS, MAX_PIXELS
-from spc.rig import RigInfo
 
 VERSION = 1
 SMALLEST_PIECE = 64

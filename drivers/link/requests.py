@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drivers.link.messages import Identity
-from spc import hadamard
+from spc._support.limits import Shape
+from spc.core.patterns import Bits, Boxes, HadamardRows, Patterns
+from spc.core.rig import Batch
 from spc.errors import InputError, RigError
-from spc.limits import Shape
-from spc.patterns import Bits, Boxes, HadamardRows, Patterns
-from spc.rig import Batch
+from spc.operators import hadamard
 
 
 class Operation(IntEnum):
@@ -150,6 +150,8 @@ def detect(operation: Operation, argument: int, readings: int) -> Request:
 
 def show(batch: Batch, channels: int) -> Request:
     patterns = batch.patterns
+    if patterns.kind not in (Boxes.kind, Bits.kind, HadamardRows.kind):  # The protocol knows no others.
+        patterns = Bits.from_masks(patterns.masks())
     operation, parameters, items = _items(patterns)
     header = Header(operation, patterns.per_pattern, batch.start, len(patterns), parameters)
     return Request(header.pack() + items.tobytes(), patterns.exposures, reading_record(channels), header)

@@ -12,9 +12,9 @@ from drivers.link.device import Device, Job
 from drivers.link.lines import TICK, Line
 from drivers.link.messages import Ability, Identity, State
 from drivers.link.requests import reading_record
+from spc.core.patterns import HadamardRows
+from spc.core.rig import Batch, Readings, Rig
 from spc.errors import MiscountError, RigError, SpcError
-from spc.patterns import HadamardRows
-from spc.rig import Batch, Readings, Rig
 
 _BUFFER_BYTES = 8 << 20
 _LARGEST_PIECE = 32_768

@@ -7,7 +7,7 @@ from pydantic import Field
 from drivers.link.client import SerialRig
 from drivers.link.lines import DEFAULT_BAUD
 from drivers.link.session import RECONNECT, TIMEOUT
-from spc.settings import NonNegative, Positive, settings
+from spc._support.settings import NonNegative, Positive, settings
 
 Baud = Annotated[int, Field(ge=50, le=100_000_000)]
 

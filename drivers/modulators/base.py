@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import NDArray
 
-from spc.limits import Shape
-from spc.mirrors import MirrorMap
+from spc._support.limits import Shape
+from spc.core.mirrors import MirrorMap
 
 _USB_BITS_PER_SECOND = 300e6
 

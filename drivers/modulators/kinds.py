@@ -7,10 +7,10 @@ from pydantic import Field
 
 from drivers import modulators
 from drivers.modulators.base import Modulator
-from drivers.own import OwnCode
+from spc._support.own_code import OwnCode
+from spc._support.settings import NonNegative, settings
+from spc._support.yaml_files import FilePath, by_kind
 from spc.errors import InputError
-from spc.settings import NonNegative, settings
-from spc.yaml_files import FilePath, by_kind
 
 KINDS = {name.lower(): f"{__name__}:{name}Settings" for name in ("Screen", "Dlpc900", "Vialux")}
 

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drivers.modulators.base import TriggeredModulator, microseconds
+from spc.core.mirrors import MirrorMap
 from spc.errors import InputError, RigError
-from spc.mirrors import MirrorMap
 
 _FRAMES_PER_TRANSFER = 16
 _MOST_FRAMES = 1024  # Readings are stored a sequence at a time, so sequences are kept short.

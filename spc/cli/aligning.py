@@ -11,9 +11,9 @@ from pathlib import Path
 
 from calibration import alignment
 from drivers.dmd.rig import DmdRig
+from spc.core.rig import Rig
 from spc.live.panel import Panel
 from spc.live.viewer import CLOSED, viewing
-from spc.rig import Rig
 
 _QUIT = ("q", "Q", "\x1b", CLOSED)
 _SHORTEST_STEP = 0.01  # A simulated rig would otherwise spin.

@@ -5,12 +5,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from spc import scenes
-from spc.calibration import Calibration
+from spc.acquisition.loop import Watcher, capture
 from spc.cli import experiment as experiments
 from spc.cli.progress import progress_bar
-from spc.loop import Watcher, capture
+from spc.core.calibration import Calibration
+from spc.core.rig import Rig
 from spc.plans.base import Plan
-from spc.rig import Rig
 from spc.storage.journal import Journal
 
 

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from drivers.kinds import AnyRig
-from spc import yaml_files
+from spc._support import yaml_files
+from spc._support.settings import settings
 from spc.errors import InputError
+from spc.files.plan_kinds import AnyPlan
 from spc.plans.base import Plan
-from spc.plans.kinds import AnyPlan
-from spc.settings import settings
 
 
 @settings

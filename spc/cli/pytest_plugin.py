@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from spc.rig import Rig
+    from spc.core.rig import Rig
 
 
 @pytest.fixture

@@ -1,1 +1,5 @@
-"""Scenes of two regions: the machinery behind the `map` and `boundary` decoders."""
+"""The paper's three-dimensional class."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, ["volumes"])

@@ -6,7 +6,7 @@ The sampled columns, side by side, make an ordinary frame to capture and decode 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spc.edges.samples import Floats, nearest
+from spc.decoders.edges.samples import Floats, nearest
 from spc.errors import InputError
 from spc.plans.base import centres
 

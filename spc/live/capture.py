@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from PIL import Image
 
+from spc.acquisition.loop import Watcher
+from spc.core.recording import Recording
+from spc.core.rig import SATURATED, Readings
 from spc.errors import SpcError
 from spc.live.panel import Panel
 from spc.live.viewer import viewing
-from spc.loop import Watcher
-from spc.recording import Recording
-from spc.rig import SATURATED, Readings
 from spc.storage.journal import Journal
 
 if TYPE_CHECKING:

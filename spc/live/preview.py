@@ -6,15 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter
 
-from spc.decoders import linear
-from spc.decoders import map as steps
-from spc.diagnosis import diagnose
-from spc.measurements import corrections, light, measure
+from spc.acquisition.probes import bounded, with_lag
+from spc.core.orientation import upright
+from spc.core.recording import Recording
+from spc.decoders.edges import map as steps
+from spc.decoders.imaging import linear
 from spc.operators.sensing import Sensing
-from spc.orientation import upright
-from spc.patterns import Boxes
-from spc.probes import bounded, with_lag
-from spc.recording import Recording
+from spc.reconstruction.diagnosis import diagnose
+from spc.reconstruction.measuring import assemble, corrections, light
 
 _BOUNDARY_PLANS = ("columns", "bisect", "track")
 _WHOLE_FRAME_PLANS = ("hadamard", "rademacher")
@@ -40,7 +39,7 @@ class Preview:
         if kind in _WHOLE_FRAME_PLANS:
             image = self._back_project(recording)
         elif kind in _BOUNDARY_PLANS:
-            image = steps.decode(measure(recording)).image
+            image = steps.decode(assemble(recording)).image
         else:
             image = _scanned(recording)
         orientation = recording.calibration.orientation if recording.calibration else None
@@ -62,7 +61,7 @@ class Preview:
         passed = light(recording)
         known = np.flatnonzero(np.isfinite(passed).all(axis=1))
         passed[: max(self._next_exposure - 1, 0)] = np.nan  # The last mask may still await its complement.
-        new = measure(recording, passed)
+        new = assemble(recording, passed)
         self._sum = self._sum + Sensing(new.patterns).adjoint(new.values.T)
         self._summed, self._next_exposure = self._summed + len(new), int(known[-1]) + 1
         pixels = new.shape[0] * new.shape[1]
@@ -79,8 +78,11 @@ class Preview:
 
 def _scanned(recording: Recording) -> NDArray[np.float64]:
     """A raster, left dark beyond the column that it has reached."""
-    measurements = measure(recording)
+    measurements = assemble(recording)
     image, latest = linear.decode(measurements).image, measurements.patterns[-1]
-    if isinstance(latest, Boxes) and recording.measurements < recording.manifest.plan["budget"]:
-        image[:, latest.boxes[-1, 1] + 1 :] = image.min()
+    if (
+        recording.manifest.plan["kind"] == "raster"
+        and recording.measurements < recording.manifest.plan["budget"]
+    ):
+        image[:, latest.extents()[-1, 1] + 1 :] = image.min()
     return image

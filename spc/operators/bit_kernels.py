@@ -14,7 +14,7 @@ from numba.core.types import Float
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from spc.compiling import njit
+from spc._support.compiling import njit
 
 Words = NDArray[np.uint64]
 Flags = NDArray[np.bool_]

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from spc._support.limits import check_size
 from spc.errors import InputError
-from spc.limits import check_size
 from spc.operators import bit_kernels as kernels
 from spc.operators import byte_shuffles
 from spc.operators.bit_kernels import LANES, Floats, Words

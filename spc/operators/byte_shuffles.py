@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba import float32, int32, intp, void
 from numba.core import cgutils, registry
 
-from spc.compiling import njit
+from spc._support.compiling import njit
 from spc.operators.bit_kernels import Floats, Words, intrinsic, tabulate_nibbles
 
 ROWS = 32

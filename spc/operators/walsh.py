@@ -5,10 +5,10 @@ from numba import uint64
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from spc.compiling import njit
-from spc.hadamard import Basis
+from spc._support.compiling import njit
+from spc.operators.hadamard import Basis
+from spc.operators.sensing import Floats
 
-Floats = NDArray[np.floating]
 Indices = NDArray[np.uint32]
 
 

@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from spc.limits import Shape
-from spc.patterns import Patterns
+from spc._support.limits import Shape
+from spc.core.patterns import Patterns
 
 Queries = Generator[Patterns, NDArray[np.float64], None]
 

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from spc._support.limits import Shape
+from spc._support.settings import Budget, Count, NonNegative, settings
+from spc.core.patterns import Boxes
 from spc.errors import InputError
-from spc.limits import Shape
-from spc.patterns import Boxes
 from spc.plans.base import Plan, Queries, centres
 from spc.plans.rademacher import column_count
 from spc.plans.steps import Indices, Light, halving_row, mosaic, quantiles, survey
-from spc.settings import Budget, Count, NonNegative, settings
 
 
 @settings

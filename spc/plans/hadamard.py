@@ -5,12 +5,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from spc import hadamard, seeded
+from spc._support import seeded
+from spc._support.limits import Shape
+from spc._support.settings import Budget, Seed, settings
+from spc.core.patterns import HadamardRows
 from spc.errors import InputError
-from spc.limits import Shape
-from spc.patterns import HadamardRows
+from spc.operators import hadamard
 from spc.plans.base import Plan, Queries, batches
-from spc.settings import Budget, Seed, settings
 
 Order = Literal["scrambled", "natural", "sequency", "cake-cutting"]
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from spc import seeded
+from spc._support import seeded
+from spc._support.limits import Shape, check_size
+from spc._support.settings import Budget, Count, Seed, settings
+from spc.core.patterns import Bits
 from spc.errors import InputError
-from spc.limits import Shape, check_size
-from spc.patterns import Bits
 from spc.plans.base import Plan, Queries, batches, centres
-from spc.settings import Budget, Count, Seed, settings
 
 
 def column_count(columns: int | None, budget: int, shape: Shape) -> int:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from spc._support.limits import Shape
+from spc._support.settings import Budget, settings
+from spc.core.patterns import Boxes
 from spc.errors import InputError
-from spc.limits import Shape
-from spc.patterns import Boxes
 from spc.plans.base import Plan, Queries, batches, centres
-from spc.settings import Budget, settings
 
 
 @settings

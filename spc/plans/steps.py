@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spc.limits import Shape
-from spc.patterns import Boxes
+from spc._support.limits import Shape
+from spc.core.patterns import Boxes
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from spc.limits import Shape
-from spc.patterns import Boxes
+from spc._support.limits import Shape
+from spc._support.settings import Budget, settings
+from spc.core.patterns import Boxes
 from spc.plans.base import Plan, Queries, centres
 from spc.plans.steps import Floats, Indices, Light, centred, evenly, halving_row, mosaic, quantiles, survey
-from spc.settings import Budget, settings
 
 _ROUNDS = 120
 """With the survey before and the checks after, a capture has at most 128 batches."""

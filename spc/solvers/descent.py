@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from spc.compiling import njit
+from spc._support.compiling import njit
 from spc.solvers.matrices import Indices
 from spc.solvers.solution import Vector
 

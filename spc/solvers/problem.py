@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from spc._support.limits import check_size
 from spc.errors import InputError
-from spc.limits import check_size
 from spc.operators.bits import BitMatrix
 from spc.solvers.matrices import Dense, Matrix, Packed, from_array, from_operator, from_sparse
 from spc.solvers.solution import Vector

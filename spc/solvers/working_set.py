@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from spc.limits import check_size
+from spc._support.limits import check_size
 from spc.solvers.descent import descend, enlist, insert, progress, summarise
 from spc.solvers.forms import Dual
 from spc.solvers.matrices import Implicit

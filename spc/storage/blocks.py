@@ -8,27 +8,20 @@ from typing import Any
 
 import numpy as np
 
+from spc._support.limits import Shape
+from spc.core.patterns import KINDS
+from spc.core.recording import Block
 from spc.errors import RecordingError
-from spc.limits import Shape
-from spc.patterns import Bits, Boxes, Grey, HadamardRows, Patterns
-from spc.recording import Block
 
 _SIZES = struct.Struct("<IQ")
 _CRC = struct.Struct("<I")
 _PREFIX = _SIZES.size + _CRC.size
 
-_KINDS: dict[str, tuple[type[Patterns], dict[str, str]]] = {
-    Boxes.kind: (Boxes, {"boxes": "<i4"}),
-    Bits.kind: (Bits, {"origins": "<i4", "bits": "u1"}),
-    HadamardRows.kind: (HadamardRows, {"rows": "<u4"}),
-    Grey.kind: (Grey, {"weights": "<f8"}),
-}
-
 
 def encode(block: Block) -> list[bytes | memoryview]:
     """The pieces of one record, so that a large array is written without being copied."""
     patterns = block.patterns
-    dtypes = _KINDS[patterns.kind][1]
+    dtypes = patterns.stored
     arrays = {name: np.ascontiguousarray(getattr(patterns, name), dtype) for name, dtype in dtypes.items()}
     described = {"kind": patterns.kind, "role": block.role, **patterns.common()}
     described["arrays"] = {name: array.shape for name, array in arrays.items()}
@@ -81,13 +74,13 @@ def _checks_out(view: memoryview, start: int, stop: int) -> bool:
 
 
 def _block(header: dict[str, Any], payload: memoryview) -> Block:
-    cls, dtypes = _KINDS[header.pop("kind")]
+    cls = KINDS[header.pop("kind")]
     role, shapes = header.pop("role"), header.pop("arrays")
     fields: dict[str, Any] = {
         key: tuple(value) if isinstance(value, list) else value for key, value in header.items()
     }
     offset = 0
-    for name, dtype in dtypes.items():
+    for name, dtype in cls.stored.items():
         stored = np.frombuffer(payload, dtype, math.prod(shapes[name]), offset).reshape(shapes[name])
         # A copy is aligned and writable, so compiled kernels see one array type whatever its origin.
         fields[name] = stored.copy()

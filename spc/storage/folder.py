@@ -9,10 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from spc._support.limits import check_size
+from spc.core.recording import Block, Manifest, Recording
+from spc.core.rig import Readings
 from spc.errors import RecordingError
-from spc.limits import check_size
-from spc.recording import Block, Manifest, Recording
-from spc.rig import Readings
 from spc.storage import blocks, manifest, table
 from spc.storage.journal import Journal, is_finished
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from spc.core.recording import Block, Manifest, Recording
+from spc.core.rig import Readings
 from spc.errors import RecordingError
-from spc.recording import Block, Manifest, Recording
-from spc.rig import Readings
 
 
 def now() -> str:

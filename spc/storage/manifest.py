@@ -2,14 +2,14 @@
 
 import json
 from dataclasses import asdict
-from importlib.metadata import version
 from typing import Any
 
-from spc.calibration import Calibration
+from spc._support import release
+from spc._support.limits import MAX_CHANNELS, frame_shape
+from spc.core.calibration import Calibration
+from spc.core.recording import Manifest
+from spc.core.rig import RigInfo
 from spc.errors import RecordingError
-from spc.limits import MAX_CHANNELS, frame_shape
-from spc.recording import Manifest
-from spc.rig import RigInfo
 from spc.storage.journal import now
 
 FORMAT = "spc-recording"
@@ -18,7 +18,7 @@ VERSION = 1
 
 def software() -> str:
     """The release, as recordings, results and reports name it."""
-    return f"spc {version('spc-camera')}"
+    return f"spc {release.VERSION}"
 
 
 def _experiment(manifest: Manifest) -> dict[str, Any]:

@@ -5,8 +5,8 @@ from itertools import chain
 
 import numpy as np
 
+from spc.core.rig import Readings
 from spc.errors import RecordingError
-from spc.rig import Readings
 
 
 def header(channels: int) -> bytes:

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spc import scenes, solvers
-from spc.edges.samples import nearest
+from spc.core.measurements import Measurements
+from spc.decoders.edges.samples import nearest
 from spc.errors import InputError
-from spc.measurements import Measurements
-from spc.patterns import Bits
 
 COLUMN_DECODERS = ("column-lasso", "column-dantzig")
 
@@ -29,14 +28,15 @@ def decode(measurements: Measurements, method: str, sigma: float) -> NDArray[np.
     """
     height, width = measurements.shape
     patterns = measurements.patterns[0]
-    if not (isinstance(patterns, Bits) and patterns.size == (height, 1)):
+    extents = patterns.extents()
+    if patterns.coding == "mask" or (extents[:, 2:] != (height, 1)).any():
         raise InputError(f"{method} decodes only the columns plan.")
     solve = solvers.lasso if method == "column-lasso" else solvers.dantzig
-    lefts = np.unique(patterns.origins[:, 1]).astype(np.int64)
+    lefts = np.unique(extents[:, 1]).astype(np.int64)
     steps = []
     for left in lefts:
-        rows = patterns.origins[:, 1] == left
-        signs = 2.0 * patterns[rows].patches()[:, :, 0] - 1
+        rows = extents[:, 1] == left
+        signs = patterns[rows].inner_weights()[:, :, 0].astype(float)
         threshold = max(sigma, 1e-6) * np.sqrt(2 * np.log(height) * height * len(signs))
         column = _haar(height) @ solve(signs @ _haar(height), measurements.values[rows, 0], threshold).x
         steps.append(np.argmin(np.concatenate([[0], np.cumsum(column)])))

@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationInfo
 
-from spc import scenes, seeded, yaml_files
-from spc.decoders import METHODS
+from spc import scenes
+from spc._support import seeded, yaml_files
+from spc._support.limits import Shape, frame_shape
+from spc._support.settings import Budget, Count, NonNegative, Seed, settings
 from spc.errors import InputError
-from spc.limits import Shape, frame_shape
+from spc.files.plan_kinds import KINDS, AnyPlan
 from spc.plans.base import Plan
-from spc.plans.kinds import KINDS, AnyPlan
-from spc.settings import Budget, Count, NonNegative, Seed, settings
+from spc.reconstruction import METHODS
 from spc.studies.column_l1 import COLUMN_DECODERS
 
 MAX_TRIALS = 1_000_000

@@ -12,12 +12,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from spc._support.parallel import run_each
+from spc.acquisition.loop import capture
+from spc.core.rig import Rig
 from spc.errors import InputError, SpcError
-from spc.loop import capture
-from spc.measurements import measure
-from spc.parallel import run_each
-from spc.reconstruction import reconstruct
-from spc.rig import Rig
+from spc.reconstruction.pipeline import measure, reconstruct
 from spc.storage.folder import lock
 from spc.studies import column_l1
 from spc.studies.design import GENERATED, NoiseModel, Study, Trial
@@ -113,7 +112,7 @@ def _run_trial(make_rig: RigFactory, trial: Trial) -> dict[tuple[str, ...], dict
         for key, decoder in zip(_keys(trial), trial.strategy.decoders, strict=True):
             if decoder in column_l1.COLUMN_DECODERS:
                 sigma = trial.noise * (1 if trial.noise_model == "mirror" else np.sqrt(2 / len(scene)))
-                image = column_l1.decode(measure(recording), decoder, sigma)
+                image = column_l1.decode(measure(recording, diagnose=False), decoder, sigma)
             else:
                 told = trial.strategy.levels is not None and decoder in ("map", "boundary")
                 options = {"levels": trial.strategy.levels} if told else {}

@@ -12,7 +12,7 @@ import spc
 from calibration import calibrate
 from drivers import FunctionRig, MockRig
 from drivers.bench.optics import illumination
-from spc.orientation import ORIENTATIONS
+from spc.core.orientation import ORIENTATIONS
 
 SCENE = np.random.default_rng(0).uniform(size=(12, 16))
 
@@ -102,16 +102,24 @@ def test_orientation_is_found_and_undone(orientation):
 
 
 @pytest.mark.parametrize("orientation", ORIENTATIONS)
-def test_a_boundary_turns_with_its_picture(orientation):
-    boundary = np.array([1.0, 2, 4, 4, 5])
-    image = spc.scenes.from_boundary(boundary, 7)
-    result = spc.Result(image, "map", boundary=boundary, band=boundary + np.array([[-1], [2]]))
-    turned = spc.orientation.upright_result(result, orientation)
-    if turned.image.shape == image.shape:
-        np.testing.assert_array_equal(turned.boundary, (turned.image == turned.image[0]).sum(axis=0))
-        assert (turned.band[0] < turned.boundary).all() and (turned.boundary < turned.band[1]).all()
-    else:
-        assert turned.boundary is turned.band is None
+@pytest.mark.parametrize("vertical", [False, True])
+def test_every_decoder_sees_the_scene_upright(orientation, vertical):
+    heights = np.linspace(5, 14, 16).round()
+    scene = spc.scenes.from_boundary(heights, 20, (0.2, 0.9))
+    scene = scene.T if vertical else scene
+    rig = MockRig(scene, bench={"orientation": orientation})
+    found = spc.Calibration(rig.info.name, rig.info.shape, 0.0, 0.0, 0, orientation=orientation)
+    across_the_mirrors = vertical != (rig.info.shape != scene.shape)
+    track = spc.capture(rig, spc.plans.Track(200, vertical=across_the_mirrors), calibration=found)
+    for method, options in ("auto", {}), ("boundary", {"levels": (0.2, 0.9)}), ("map", {}):
+        result = spc.reconstruct(track, method, **options)
+        assert result.settings["vertical"] == vertical
+        assert np.abs(result.boundary - heights).mean() < 0.3
+        assert np.abs(result.image - scene).mean() < 0.015
+    for plan in spc.plans.Hadamard(512), spc.plans.Raster(320), spc.plans.Columns(900, rig.info.shape[1]):
+        recording = spc.capture(rig, plan, calibration=found)
+        for method in "tv", "l1", "linear":
+            np.testing.assert_allclose(spc.reconstruct(recording, method).image, scene, atol=0.02)
 
 
 def test_a_white_card_is_no_letter():

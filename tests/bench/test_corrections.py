@@ -9,10 +9,10 @@ import spc
 from calibration import calibrate
 from drivers import FunctionRig, MockRig
 from drivers.twin import TwinRig
-from spc.measurements import corrections, light, measure
-from spc.patterns import Boxes
+from spc.core.patterns import Boxes
+from spc.core.rig import SATURATED, Readings
 from spc.plans.base import Plan
-from spc.rig import SATURATED, Readings
+from spc.reconstruction.measuring import assemble, corrections, light
 
 SHAPE = (32, 32)
 SCENE = np.random.default_rng(0).uniform(0.1, 0.9, SHAPE)
@@ -67,7 +67,7 @@ def test_a_query_outside_the_beam_is_answered_from_inside_it():
 def test_references_follow_an_offset_that_depends_on_scene_and_time(quiet):
     rig = MockRig(SCENE, bench=QUIET | {"ambient": 5, "contrast": 20, "falloff": 0, "warm_up": 1})
     stale = replace(quiet, rig=rig.info.name, flat_field=None, contrast=20)
-    measurements = measure(spc.capture(rig, spc.plans.Raster(1024), calibration=stale))
+    measurements = assemble(spc.capture(rig, spc.plans.Raster(1024), calibration=stale))
     assert measurements.offset_known
     # The leak alone fades by 0.8 meanwhile; the pixels' own light by up to 3 %.
     np.testing.assert_allclose(measurements.values[:800, 0], SCENE.T.ravel()[:800], atol=0.04)
@@ -79,7 +79,7 @@ def test_a_fixed_plan_loses_no_late_reading_and_raw_readings_stay(lab, tmp_path)
     recording = spc.load(tmp_path / "run")
     assert recording.calibration == lab
     assert [block.role for block in recording.blocks] == ["measure", "pad"]
-    measurements = measure(recording)
+    measurements = assemble(recording)
     assert len(measurements) == 50 and not measurements.offset_known
     bare = spc.capture(MockRig(SCENE, bench="lab"), plan)
     np.testing.assert_array_equal(recording.readings[:-1], bare.readings)
@@ -87,8 +87,8 @@ def test_a_fixed_plan_loses_no_late_reading_and_raw_readings_stay(lab, tmp_path)
 
 def test_pairs_reveal_their_noise():
     recording = spc.capture(MockRig(SCENE, bench={"read_noise": 0.2}), spc.plans.Rademacher(2000))
-    assert measure(recording).noise == pytest.approx([0.2 * np.sqrt(2)], rel=0.06)
-    assert measure(spc.capture(MockRig(SCENE), spc.plans.Columns(100))).noise is None
+    assert assemble(recording).noise == pytest.approx(0.2 * np.sqrt(2), rel=0.06)
+    assert assemble(spc.capture(MockRig(SCENE), spc.plans.Raster(100))).noise is None
 
 
 def test_a_white_card_proves_an_inverting_amplifier():
@@ -96,13 +96,13 @@ def test_a_white_card_proves_an_inverting_amplifier():
     recording = spc.capture(
         MockRig(SCENE, bench=bench), spc.plans.Raster(1024), calibration=calibrated(bench)
     )
-    np.testing.assert_allclose(measure(recording).values[:, 0], SCENE.T.ravel(), atol=1e-9)
+    np.testing.assert_allclose(assemble(recording).values[:, 0], SCENE.T.ravel(), atol=1e-9)
 
 
 def test_readings_at_the_ceiling_are_left_out():
     rig = FunctionRig(SHAPE, lambda mask: min(SCENE[mask].sum(), 400.0))
     known = spc.Calibration("function", SHAPE, 0.0, 0.0, 0, ceiling=400.0)
-    assert len(measure(spc.capture(rig, spc.plans.Hadamard(20), calibration=known))) == 19
+    assert len(assemble(spc.capture(rig, spc.plans.Hadamard(20), calibration=known))) == 19
 
 
 @pytest.mark.parametrize("rig", [MockRig(SCENE, bench="harsh"), MockRig(SCENE[1:], bench="lab")])
@@ -134,7 +134,7 @@ def test_the_probe_finds_a_lag_for_the_plan_and_for_the_recording(scene, lag):
     plan = Pixels(250)
     recording = spc.capture(MockRig(scene, 0.01, bench={"lag": lag}), plan)
     np.testing.assert_allclose(plan.replies, scene.ravel()[:250], atol=0.05)
-    np.testing.assert_array_equal(measure(recording).values[:, 0], plan.replies)
+    np.testing.assert_array_equal(assemble(recording).values[:, 0], plan.replies)
 
 
 @pytest.mark.parametrize("budget", [5, 95, 100, 200, 250, 1000])

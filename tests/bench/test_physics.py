@@ -11,9 +11,9 @@ import spc
 from drivers import MockRig
 from drivers.bench.model import Bench
 from drivers.mock import noisy_mock
-from spc.patterns import Bits, Boxes
-from spc.probes import all_off
-from spc.rig import SATURATED, read
+from spc.acquisition.probes import all_off
+from spc.core.patterns import Bits, Boxes
+from spc.core.rig import SATURATED, read
 
 SHAPE = (8, 10)
 WHITE = np.ones(SHAPE)

@@ -6,9 +6,9 @@ from skimage import data
 
 import spc
 from drivers import FunctionRig, MockRig
-from spc.decoders import boundary
-from spc.measurements import measure
+from spc.decoders.edges import boundary
 from spc.plans import Bisect, Columns, Raster, Track
+from spc.reconstruction.measuring import assemble
 
 PLANS = [Raster, Columns, Bisect, Track]
 SHAPE = (96, 128)
@@ -77,7 +77,7 @@ def test_an_unknown_offset_is_removed(plan, levels):
 @pytest.mark.parametrize("plan", [Raster, Columns])
 def test_known_uneven_light_is_divided_out(plan):
     scene, flat = kinked((1, 2)), np.outer(np.linspace(1.6, 0.4, 96), np.linspace(0.7, 1.3, 128))
-    measurements = measure(spc.capture(MockRig(scene * flat, 0.03), plan(768)))
+    measurements = assemble(spc.capture(MockRig(scene * flat, 0.03), plan(768)))
     result = boundary.decode(replace(measurements, flat=flat))
     assert mse(result, scene) < 0.01
     assert result.misfit < 1.5 < boundary.decode(measurements).misfit
@@ -97,7 +97,7 @@ def test_the_first_part_of_a_capture_with_readings_lost_still_decodes(plan):
     recording = spc.capture(MockRig(scene, 0.1), plan(512))
     light = recording.raw.values.copy()
     light[len(light) * 2 // 3 :] = light[5::17] = np.nan
-    result = boundary.decode(measure(recording, light))
+    result = boundary.decode(assemble(recording, light))
     assert mse(result, scene) < 0.08
     assert result.misfit < 1.5
 
@@ -107,7 +107,7 @@ def test_the_first_part_of_a_capture_with_readings_lost_still_decodes(plan):
 @pytest.mark.parametrize("budget", [1, 7, 100, 256])
 def test_any_budget_on_any_frame(plan, shape, budget):
     scene = spc.scenes.from_boundary(np.linspace(0.3, 0.7, shape[1]) * shape[0], shape[0])
-    measurements = measure(spc.capture(MockRig(scene, 0.1), plan(budget)))
+    measurements = assemble(spc.capture(MockRig(scene, 0.1), plan(budget)))
     assert len(measurements) <= budget
     result = boundary.decode(measurements)
     assert result.image.shape == shape

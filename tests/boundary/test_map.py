@@ -5,19 +5,20 @@ from hypothesis import strategies as st
 
 import spc
 from drivers import MockRig
-from spc.decoders import map as map_decoder
+from spc.core.measurements import Measurements
+from spc.core.patterns import Boxes
+from spc.decoders.edges import map as map_decoder
 from spc.edges import volumes
 from spc.errors import InputError
-from spc.measurements import Measurements, measure
-from spc.patterns import Boxes
 from spc.plans import Bisect, Columns, Hadamard, Rademacher, Raster
+from spc.reconstruction.measuring import assemble
 
 
 @given(st.integers(0, 10**6), st.integers(2, 40), st.sampled_from([(-1, 1), (5e-9, 2e-9)]))
 def test_map_is_the_step_of_least_squares(seed, height, levels):
     scene = spc.scenes.step(height, seed % (height + 1), levels)
     rig = MockRig(scene, noise=0.4 * np.ptp(levels), seed=seed)
-    measurements = measure(spc.capture(rig, Columns(12, seed=seed)))
+    measurements = assemble(spc.capture(rig, Columns(12, seed=seed)))
     steps = spc.scenes.from_boundary(np.arange(height + 1), height, levels)
     squares = ((measurements.patterns[0].matrix() @ steps - measurements.values) ** 2).sum(axis=0)
     found = int(map_decoder.decode(measurements, levels).boundary[0])
@@ -35,7 +36,7 @@ def test_ties_go_to_the_middle_and_are_held_across_strips():
 
 def test_bisect_halves_the_interval_with_single_pixels():
     recording = spc.capture(MockRig(spc.scenes.step(63, 21)), Bisect(6, levels=(-1, 1), noise=0))
-    assert measure(recording).patterns[0].boxes.tolist() == [
+    assert assemble(recording).patterns[0].boxes.tolist() == [
         [row, 0, 1, 1] for row in (31, 15, 23, 19, 21, 20)
     ]
     assert spc.reconstruct(recording, "map", levels=(-1, 1)).boundary.tolist() == [21]

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import multivariate_normal
 
-from spc.edges import chain, kalman
+from spc.decoders.edges import chain, kalman
 
 
 def matrix(five):

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 import spc
 from drivers import MockRig
 from drivers.mock import noisy_mock
-from spc.measurements import measure
 from spc.plans import Bisect, Track
+from spc.reconstruction.measuring import assemble
 
 
 def boundary_error(rig, plan, truth, method="auto"):
@@ -45,7 +45,7 @@ def test_any_replies_give_few_batches_within_frame_and_budget(height, width, bud
 def test_track_stops_when_the_boundary_is_certain():
     truth = spc.scenes.boundary("jumps", (512, 512))
     recording = spc.capture(MockRig(spc.scenes.from_boundary(truth, 512), 0.15), Track(2048))
-    assert len(measure(recording)) < 400
+    assert len(assemble(recording)) < 400
     np.testing.assert_array_equal(spc.reconstruct(recording).boundary, truth)
 
 
@@ -61,7 +61,7 @@ def test_uneven_light_is_searched_with_single_pixels():
     truth = spc.scenes.boundary("smooth", (256, 256))
     scene = spc.scenes.from_boundary(truth, 256, (1, 0.2)) * np.linspace(0.87, 1.13, 256)
     recording = spc.capture(MockRig(scene, 0.04), Track(512))
-    assert np.median(measure(recording).patterns[0].boxes[:, 2:].prod(axis=1)) == 1
+    assert np.median(assemble(recording).patterns[0].boxes[:, 2:].prod(axis=1)) == 1
     assert np.abs(spc.reconstruct(recording).boundary - truth).mean() < 0.1
 
 

@@ -12,8 +12,8 @@ import pytest
 
 import spc
 from drivers import FunctionRig, MockRig
+from spc.core.rig import Readings, Rig
 from spc.plans import Bisect, Columns, Hadamard, Rademacher, Raster, Track
-from spc.rig import Readings, Rig
 
 SCENE = spc.scenes.family("kinked", (64, 48), seed=1)
 PLANS = [Raster(400), Columns(200), Rademacher(200), Hadamard(200), Bisect(400), Track(400)]

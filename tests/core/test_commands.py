@@ -102,7 +102,7 @@ def test_spc_imports_beside_a_labs_own_modules(tmp_path):
 def test_only_our_own_compiling_is_announced_and_only_once():
     code = """
 import sys
-from spc.compiling import njit
+from spc._support.compiling import njit
 for module in None, "theirs", "spc.ours", "spc.ours":
     kernel = lambda: 1
     kernel.__module__ = module

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 import spc
 from drivers import MockRig
-from spc.measurements import measure
-from spc.patterns import merge
+from spc.core.patterns import merge
 from spc.plans import Bisect, Columns, Hadamard, Rademacher, Raster, Track
+from spc.reconstruction.measuring import assemble
 
 shapes = st.tuples(st.integers(1, 40), st.integers(1, 40))
 
@@ -51,7 +51,7 @@ def test_columns_share_the_budget_evenly(shape, budget):
 @given(shapes, st.sampled_from([Raster, Columns, Rademacher]), st.integers(0, 99))
 def test_values_are_dot_products_with_the_scene(shape, kind, seed):
     scene = np.random.default_rng(seed).normal(size=shape)
-    measurements = measure(spc.capture(MockRig(scene), kind(min(scene.size, 30))))
+    measurements = assemble(spc.capture(MockRig(scene), kind(min(scene.size, 30))))
     np.testing.assert_allclose(
         measurements.values[:, 0], measurements.patterns[0].matrix() @ scene.ravel(), atol=1e-12
     )

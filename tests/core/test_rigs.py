@@ -3,8 +3,8 @@ import pytest
 
 import spc
 from drivers import FunctionRig, MockRig
-from spc.patterns import Boxes
-from spc.rig import read
+from spc.core.patterns import Boxes
+from spc.core.rig import read
 from tests.rig_contract import SCENE, STACKS, RigContract
 
 

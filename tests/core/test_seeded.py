@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from spc import seeded
+from spc._support import seeded
 
 
 def test_words_are_the_published_splitmix64_outputs():

@@ -12,8 +12,8 @@ from hypothesis.extra.numpy import arrays
 
 import spc
 from drivers import MockRig
-from spc.measurements import measure
-from spc.rig import Readings
+from spc.core.rig import Readings
+from spc.reconstruction.measuring import assemble
 from spc.storage import table
 
 SCENE = spc.scenes.family("smooth", (32, 16))
@@ -141,8 +141,8 @@ def test_format_1_reads_as_documented_and_still_opens(name):
     np.testing.assert_array_equal((weights * scene).sum(axis=(1, 2)), values)
     recording = spc.load(VERSION_1 / name)
     assert recording.complete
-    np.testing.assert_array_equal(measure(recording).patterns[0].matrix(), weights.reshape(6, 15))
-    np.testing.assert_array_equal(measure(recording).values[:, 0], values)
+    np.testing.assert_array_equal(assemble(recording).patterns[0].matrix(), weights.reshape(6, 15))
+    np.testing.assert_array_equal(assemble(recording).values[:, 0], values)
 
 
 @pytest.mark.parametrize("name", ["Raster", "Columns", "Hadamard"])

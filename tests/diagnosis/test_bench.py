@@ -6,7 +6,7 @@ import pytest
 import spc
 from drivers import MockRig
 from spc import plans, scenes
-from spc.diagnosis import diagnose
+from spc.reconstruction.diagnosis import diagnose
 from tests.diagnosis.cases import error, kinds, photo
 
 SCENE = photo((32, 32))

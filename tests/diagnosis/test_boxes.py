@@ -3,8 +3,8 @@ import pytest
 
 import spc
 from drivers import FunctionRig, MockRig
-from spc.diagnosis import diagnose
 from spc.plans import Bisect, Raster, Track
+from spc.reconstruction.diagnosis import diagnose
 
 
 @pytest.mark.parametrize(("ceiling", "pixels"), [(100, False), (33, True)])

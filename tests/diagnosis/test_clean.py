@@ -9,8 +9,8 @@ from scipy.linalg import hadamard
 import spc
 from drivers import MockRig
 from spc import plans, scenes
-from spc.diagnosis import diagnose
-from spc.measurements import light
+from spc.reconstruction.diagnosis import diagnose
+from spc.reconstruction.measuring import light
 from tests.diagnosis.cases import SCENES, Imported, kinds, photo
 
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scipy.fft import dctn
 
 from spc import plans
-from spc.diagnosis.fit import Model
-from spc.diagnosis.modes import responses
-from spc.diagnosis.paths import cheapest_path
+from spc.reconstruction.diagnosis.fit import Model
+from spc.reconstruction.diagnosis.modes import responses
+from spc.reconstruction.diagnosis.paths import cheapest_path
 
 
 @given(st.integers(0, 9999))

@@ -5,7 +5,7 @@ import pytest
 from scipy.io import loadmat
 
 import spc
-from spc.diagnosis import diagnose
+from spc.reconstruction.diagnosis import diagnose
 from tests.diagnosis.cases import error, kinds
 
 

@@ -6,7 +6,7 @@ import time
 import numpy as np
 from PIL import ImageGrab
 
-from spc.rig import Readings
+from spc.core.rig import Readings
 
 
 def screenshot(monitor):

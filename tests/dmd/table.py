@@ -3,7 +3,7 @@
 import numpy as np
 
 from drivers.bench.model import Bench
-from spc.rig import Readings
+from spc.core.rig import Readings
 
 
 class Table:

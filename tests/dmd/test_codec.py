@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import drivers
+from spc.core.mirrors import MirrorMap
 from spc.errors import InputError
-from spc.mirrors import MirrorMap
 from tests.dmd.dlpc900_emulator import decode_image
 
 encode_image = drivers.modulators.dlpc900.encode_image

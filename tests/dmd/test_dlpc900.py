@@ -7,10 +7,10 @@ import pytest
 import spc
 from drivers.dmd import DmdRig, Stepped, Triggered
 from drivers.modulators import Dlpc900
+from spc.core.mirrors import MirrorMap
+from spc.core.patterns import Bits
+from spc.core.rig import read
 from spc.errors import InputError, RigError
-from spc.mirrors import MirrorMap
-from spc.patterns import Bits
-from spc.rig import read
 from tests.dmd.dlpc900_emulator import Dlpc900Emulator
 from tests.dmd.table import Table
 from tests.rig_contract import SCENE, STACKS, RigContract

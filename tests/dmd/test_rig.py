@@ -15,9 +15,9 @@ from drivers.dmd import DmdRig, Stepped, Triggered, pacing
 from drivers.link.session import ReadingsLost
 from drivers.modulators import Dlpc900, Modulator
 from spc.cli import experiment
+from spc.core.mirrors import MirrorMap
+from spc.core.rig import REPEATED, read
 from spc.errors import InputError, RigError
-from spc.mirrors import MirrorMap
-from spc.rig import REPEATED, read
 from tests.dmd.dlpc900_emulator import Dlpc900Emulator
 from tests.dmd.table import Table
 from tests.rig_contract import SCENE, STACKS, RigContract
@@ -105,7 +105,7 @@ def test_stepping_waits_between_showing_and_reading(monkeypatch):
     table, steps = Table(SCENE, (0, 5), (2, 2)), []
     modulator = Shutters(table)
     modulator.show = lambda mirrors: steps.append("on" if mirrors.any() else "off")
-    table.read = lambda: steps.append("read") or spc.rig.Readings.of([0])
+    table.read = lambda: steps.append("read") or spc.Readings.of([0])
     monkeypatch.setattr(pacing, "sleep", steps.append)
     with DmdRig(SCENE.shape, modulator, table, Stepped(0.25)) as rig:
         read(rig, STACKS["boxes"][:2])

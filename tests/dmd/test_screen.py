@@ -8,11 +8,11 @@ import spc
 from drivers.dmd import DmdRig, Stepped, Triggered
 from drivers.modulators import Screen, screen
 from spc import scenes
+from spc.core.patterns import Bits
+from spc.core.rig import read
 from spc.errors import InputError, RigError
 from spc.live import monitors
 from spc.live.capture import live_view
-from spc.patterns import Bits
-from spc.rig import read
 from tests.dmd.conftest import DESK, PROJECTOR
 from tests.dmd.desktop import ScreenReader, eventually, picture_in, screenshot
 from tests.rig_contract import SCENE, STACKS, RigContract

@@ -5,8 +5,8 @@ import pytest
 
 from drivers.dmd import DmdRig, Stepped, Triggered
 from drivers.modulators import Vialux
+from spc.core.rig import read
 from spc.errors import InputError, RigError
-from spc.rig import read
 from tests.dmd.alp_library import AlpLibrary
 from tests.dmd.table import Table
 from tests.rig_contract import SCENE, STACKS, RigContract

@@ -11,11 +11,12 @@ from hypothesis import strategies as st
 
 import spc
 from drivers import MockRig
-from spc.decoders import general, l1, linear, tv
+from spc.core.measurements import Measurements
+from spc.core.patterns import Bits, Boxes, Grey, HadamardRows
+from spc.decoders.imaging import general, l1, linear, tv
 from spc.errors import InputError
-from spc.measurements import Measurements, measure
-from spc.patterns import Bits, Boxes, Grey, HadamardRows
 from spc.plans import Bisect, Columns, Hadamard, Rademacher, Raster, Track
+from spc.reconstruction.measuring import assemble
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -38,12 +39,12 @@ def photograph(shape):
 
 
 def measured(scene, plan, noise=0.0):
-    return measure(spc.capture(MockRig(scene, noise=noise), plan))
+    return assemble(spc.capture(MockRig(scene, noise=noise), plan))
 
 
 def from_matrix(matrix, scene, offset=0.0, noise=0.0):
     readings = matrix @ scene.ravel() + offset + np.random.default_rng(1).normal(0, noise, len(matrix))
-    return measure(spc.from_arrays(matrix, readings, shape=scene.shape))
+    return assemble(spc.from_arrays(matrix, readings, shape=scene.shape))
 
 
 def random_masks(count, pixels):

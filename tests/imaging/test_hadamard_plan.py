@@ -3,8 +3,8 @@ import pytest
 import scipy.linalg
 import scipy.ndimage
 
+from spc.core.patterns import merge
 from spc.errors import InputError
-from spc.patterns import merge
 from spc.plans import Hadamard
 
 ORDERS = ["scrambled", "natural", "sequency", "cake-cutting"]

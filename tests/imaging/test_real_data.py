@@ -2,8 +2,8 @@ import numpy as np
 import scipy.io
 
 import spc
-from spc.decoders import general
-from spc.measurements import measure
+from spc.decoders.imaging import general
+from spc.reconstruction.measuring import assemble
 
 
 def test_the_car_comes_back_from_two_fifths_of_its_rows(shared):
@@ -21,7 +21,7 @@ def test_the_car_comes_back_from_two_fifths_of_its_rows(shared):
 def test_the_block_imagers_channels_predict_readings_that_they_were_not_given(shared):
     patterns = scipy.io.loadmat(shared / "data/blocks/phi_0_10_1089.mat")["phi"]
     readings = scipy.io.loadmat(shared / "data/blocks/cameraman_cs_meas_0_10.mat")["cs_meas_0_10"].T
-    image = general.decode(measure(spc.from_arrays(patterns[9:], readings[9:], shape=(33, 33)))).image
+    image = general.decode(assemble(spc.from_arrays(patterns[9:], readings[9:], shape=(33, 33)))).image
     assert image.shape == (33, 33, 404)
     blocks = image.reshape(1089, 404)
     error, error_of_means = (
@@ -34,5 +34,5 @@ def test_masks_with_an_unknown_offset_give_the_scene(shared):
     patterns, readings, scene = (
         np.loadtxt(shared / f"inputs/{name}.csv", delimiter=",") for name in ("patterns", "clean", "scene")
     )
-    image = general.decode(measure(spc.from_arrays(patterns, readings, shape=(8, 12)))).image
+    image = general.decode(assemble(spc.from_arrays(patterns, readings, shape=(8, 12)))).image
     assert np.sqrt(np.mean((image - scene) ** 2)) < 0.005

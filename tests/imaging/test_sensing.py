@@ -4,10 +4,10 @@ import scipy.linalg
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spc import hadamard
+from spc.core.patterns import Bits, Boxes, Grey, HadamardRows
+from spc.operators import hadamard
 from spc.operators.sensing import Sensing
 from spc.operators.walsh import WalshRows
-from spc.patterns import Bits, Boxes, Grey, HadamardRows
 
 KINDS = ["boxes", "frame", "columns", "flat", "grid", "scrambled", "grey"]
 

@@ -25,9 +25,9 @@ from drivers.link.messages import (
     encode,
 )
 from drivers.link.server import Server, identity_of
+from spc.core.patterns import Bits, Boxes, HadamardRows
+from spc.core.rig import Batch, RigInfo
 from spc.errors import RigError
-from spc.patterns import Bits, Boxes, HadamardRows
-from spc.rig import Batch, RigInfo
 
 SHAPE = (4, 6)
 SESSION = 0x01000000

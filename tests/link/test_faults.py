@@ -11,9 +11,9 @@ from drivers import MockRig
 from drivers.link.device import Device
 from drivers.link.messages import Ability, Records, encode
 from drivers.link.server import identity_of
+from spc.core.patterns import Boxes
+from spc.core.rig import REPEATED, read
 from spc.errors import RigError
-from spc.patterns import Boxes
-from spc.rig import REPEATED, read
 from tests.link.virtual import VirtualPort, Watched
 
 SCENE = np.where(np.arange(16)[:, None] < np.linspace(4, 12, 16), -1.0, 1.0)

@@ -8,10 +8,10 @@ import pytest
 from drivers.detectors import Instrument
 from drivers.detectors.kinds import AnyDetector
 from drivers.link.lines import TICK
-from spc import yaml_files
+from spc._support import yaml_files
+from spc._support.settings import settings
+from spc.core.rig import SATURATED
 from spc.errors import InputError, RigError
-from spc.rig import SATURATED
-from spc.settings import settings
 from tests.link.virtual import VirtualClock
 
 

@@ -8,9 +8,9 @@ import pytest
 
 import spc
 from drivers import FunctionRig, MockRig, SerialRig
+from spc.core.patterns import Boxes, Grey
+from spc.core.rig import Batch, Readings, Rig, RigInfo, read
 from spc.errors import InputError, MiscountError, RigError
-from spc.patterns import Boxes, Grey
-from spc.rig import Batch, Readings, Rig, RigInfo, read
 from tests.link.virtual import Watched
 from tests.rig_contract import SCENE, RigContract
 

@@ -7,7 +7,7 @@ from drivers.link.client import SerialRig
 from drivers.link.faults import cable
 from drivers.link.lines import TICK, LineError
 from drivers.link.server import Server
-from spc.rig import Rig
+from spc.core.rig import Rig
 
 
 class VirtualClock:

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy.linalg import hadamard
 
 import spc
-from spc.measurements import measure
-from spc.patterns import Bits, Boxes, Grey, HadamardRows
+from spc.core.patterns import Bits, Boxes, Grey, HadamardRows
+from spc.reconstruction.measuring import assemble
 
 READINGS = np.sin(np.arange(40))
 
@@ -57,7 +57,7 @@ def test_signs_unit_norm_and_pairs_give_one_image_in_one_unit():
 
 def test_an_unsigned_pair_does_not_wrap():
     recording = spc.from_arrays([[1, 0]], np.array([[100, 200]], np.uint16), (1, 2), pairs=True)
-    assert measure(recording).values.tolist() == [[-100]]
+    assert assemble(recording).values.tolist() == [[-100]]
 
 
 def test_pairs_come_in_any_arrangement(masks):

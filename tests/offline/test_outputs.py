@@ -11,7 +11,7 @@ from scipy.io import loadmat
 
 import drivers
 import spc
-from spc.files.results import save_result
+from spc.files.exporting.results import save_result
 
 STEP = np.where(np.arange(16)[:, None] < 3 + np.arange(32) // 4, 1.0, 0.1)
 

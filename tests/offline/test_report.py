@@ -9,9 +9,9 @@ from PIL import Image
 import calibration
 import drivers
 import spc
-from spc.report import notebook, plots
-from spc.result import Finding
-from spc.rig import SATURATED, Readings
+from spc.core.result import Finding
+from spc.core.rig import SATURATED, Readings
+from spc.files.report import plots
 
 
 def pictures(html):
@@ -55,6 +55,6 @@ def test_notebook_views_keep_text_as_text(masks):
     recording = spc.from_arrays(masks, np.arange(40))
     recording.manifest.plan["readings"] = "<b>x</b>.csv"
     result = spc.Result(np.eye(4), "linear", notes=("<b>x</b>",))
-    for html in (notebook.recording_html(recording), notebook.result_html(result)):
+    for html in (recording._repr_html_(), result._repr_html_()):
         assert len(pictures(html)) == 1
         assert "&lt;b&gt;x" in html

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spc import InputError
-from spc.files.columns import measured, without_labels
-from spc.files.tables import read_table
+from spc.files.importing.columns import measured, without_labels
+from spc.files.importing.tables import read_table
 
 VALUES = [25.5, -3.25, 17.0625, 0.125] * 5
 

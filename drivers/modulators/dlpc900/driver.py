@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from drivers.modulators.base import TriggeredModulator, microseconds
 from drivers.modulators.dlpc900.codec import PLANES, encode_pixels, pack
 from drivers.modulators.dlpc900.usb import Command, Controller, HidDevice, open_device
+from spc.core.mirrors import MirrorMap
 from spc.errors import InputError, RigError
-from spc.mirrors import MirrorMap
 
 _LEFT = (Command.BEGIN_IMAGE, Command.IMAGE_DATA)
 _RIGHT = (Command.BEGIN_RIGHT_IMAGE, Command.RIGHT_IMAGE_DATA)

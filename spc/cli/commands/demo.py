@@ -9,7 +9,7 @@ def command(
 ) -> None:
     """Compare the paper's methods with ours on a mock rig."""
     from drivers.mock import MockRig
-    from spc import demo, figures
+    from spc.cli import demo, figures
 
     output.mkdir(parents=True, exist_ok=True)
     scene = demo.scene()

@@ -27,7 +27,7 @@ def command(
     force: Force = False,
 ) -> None:
     """Write a recording, or a plan's masks, for other programs."""
-    from spc.files.exporting import export_masks, export_recording
+    from spc.files.exporting.recordings import export_masks, export_recording
     from spc.storage.folder import load
 
     if not source.is_file():
@@ -39,8 +39,8 @@ def command(
         return
 
     from spc.cli.progress import progress_bar
-    from spc.files.plan_file import planned
-    from spc.mirrors import MirrorMap
+    from spc.core.mirrors import MirrorMap
+    from spc.files.exporting.plan_file import planned
 
     if (frame := size(shape)) is None:
         raise InputError("Exporting a plan's masks needs the frame's --shape HxW.")

@@ -52,7 +52,7 @@ def command(
     ] = None,
 ) -> None:
     """Make a recording from another program's files."""
-    from spc.files.importing import Import
+    from spc.files.importing.job import Import
     from spc.storage.folder import save
 
     job = Import(readings, patterns, size(shape), pairs, truncate, axis, column_major, flip, decimal)

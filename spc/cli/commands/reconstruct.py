@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 import typer
 
-from spc import decoders
+from spc.reconstruction import METHODS
 
 Method = Annotated[
-    decoders.Method,
-    typer.Option("--method", "-m", case_sensitive=False, help="The decoder."),
+    str,
+    typer.Option("--method", "-m", help=f"The decoder: {', '.join(METHODS)}, or your own as module:name."),
 ]
 Levels = Annotated[
     tuple[float, float] | None,
@@ -44,7 +44,7 @@ def command(
 ) -> None:
     """Decode recordings into pictures."""
     from spc.cli.progress import progress_bar
-    from spc.files.runs import decode_runs
+    from spc.files.exporting.runs import decode_runs
 
     failures = 0
     with progress_bar("Decoding", len(runs)) as show:

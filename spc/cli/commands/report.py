@@ -18,9 +18,9 @@ def command(
     force: Force = False,
 ) -> None:
     """Write one self-contained HTML page about a run."""
-    from spc.files.output import check_free, check_suffix, drafted
-    from spc.reconstruction import reconstruct
-    from spc.report.page import page
+    from spc.files.exporting.output import check_free, check_suffix, drafted
+    from spc.files.report.page import page
+    from spc.reconstruction.pipeline import reconstruct
     from spc.storage.folder import load
 
     options, recording = decoder_options(method, levels, as_read), load(run)

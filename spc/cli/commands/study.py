@@ -14,7 +14,8 @@ def command(
 ) -> None:
     """Compare strategies by Monte Carlo. Run it again to continue."""
     from drivers.mock import noisy_mock
-    from spc import studies, yaml_files
+    from spc import studies
+    from spc._support import yaml_files
     from spc.cli.progress import progress_bar
 
     study = yaml_files.read(file, studies.Study)

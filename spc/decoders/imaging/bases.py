@@ -6,9 +6,9 @@ import numpy as np
 from numba import float32, uint64
 from numba.extending import register_jitable
 
-from spc.compiling import njit
+from spc._support.compiling import njit
+from spc._support.limits import Shape
 from spc.decoders.imaging.prior import Images, Prior, Singles
-from spc.limits import Shape
 
 
 class Orthonormal(Prior):

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from spc._support.limits import MAX_ARRAY_BYTES, check_size
+from spc.core.measurements import Measurements
 from spc.errors import InputError
-from spc.limits import MAX_ARRAY_BYTES, check_size
-from spc.measurements import Measurements
 from spc.operators.walsh import Floats
 
 _BYTES_PER_VALUE = 64

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from spc import seeded
+from spc._support import seeded
 from spc.decoders.imaging.prior import Images, Singles
 from spc.decoders.imaging.problem import Problem
 

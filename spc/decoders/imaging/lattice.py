@@ -1,16 +1,15 @@
 """The points at which a picture is solved for, when the readings cannot support one for each pixel."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spc.limits import Shape
-from spc.measurements import Measurements
+from spc._support.limits import Shape
+from spc.core.measurements import Measurements
+from spc.core.patterns import Boxes
 from spc.operators.sensing import Sensing
 from spc.operators.walsh import Floats
-from spc.patterns import Bits, Boxes, Patterns
 
 Lines = NDArray[np.intp]
 
@@ -31,12 +30,12 @@ class Lattice:
 
     def __init__(self, measurements: Measurements, local: bool) -> None:
         frame, patterns = measurements.shape, measurements.patterns
-        covered = _covered(frame, patterns)
+        covered = _covered(measurements)
         rows, columns = np.flatnonzero(covered.any(axis=1)), np.flatnonzero(covered.any(axis=0))
         flat = None if measurements.flat is None else measurements.flat[np.ix_(rows, columns)]
-        self.sensing = Sensing([_cropped(stack, rows, columns) for stack in patterns], flat)
+        self.sensing = Sensing([stack.cropped(covered) for stack in patterns], flat)
         samples = int(np.count_nonzero(covered))
-        only_boxes = all(isinstance(stack, Boxes) for stack in patterns)
+        only_boxes = all(stack.solid for stack in patterns)
         if only_boxes:
             samples = min(samples, 2 * len(measurements))
         most = max(_POINTS_PER_MEASUREMENT * len(measurements), _FEW_POINTS) if local else np.inf
@@ -58,30 +57,17 @@ class Lattice:
         return self._to_frame.forward(images)
 
 
-def _covered(shape: Shape, patterns: tuple[Patterns, ...]) -> NDArray[np.bool_]:
-    """The pixels inside any pattern's region; all of them if there are none."""
-    covered = np.zeros(shape, bool)
-    for stack in patterns:
-        if isinstance(stack, Bits) and stack.size != shape:
-            corners = np.unique(stack.origins @ np.array([shape[1], 1]))
-            stack = Boxes.at(shape, *np.divmod(corners, shape[1]), *stack.size)
-        if not isinstance(stack, Boxes) or stack.coding != "mask":
+def _covered(measurements: Measurements) -> NDArray[np.bool_]:
+    """The pixels inside any pattern's extent; all of them if there are none."""
+    shape, boxes = measurements.shape, []
+    for stack in measurements.patterns:
+        extents = stack.extents()
+        if (extents[0, 2:] == shape).all():
             return np.ones(shape, bool)
-        covered |= Sensing([stack]).adjoint(np.ones((1, len(stack)), np.float32))[0] > 0
+        boxes.append(extents if stack.solid else np.unique(extents, axis=0))
+    regions = Boxes(shape, np.concatenate(boxes))
+    covered = Sensing([regions]).adjoint(np.ones((1, len(regions)), np.float32))[0] > 0
     return covered if covered.any() else ~covered
-
-
-def _cropped(stack: Patterns, rows: Lines, columns: Lines) -> Patterns:
-    """The same patterns on a frame of only these rows and columns."""
-    shape = (len(rows), len(columns))
-    if shape == stack.shape:
-        return stack
-    assert isinstance(stack, Bits | Boxes)
-    places = (stack.origins if isinstance(stack, Bits) else stack.boxes).copy()
-    places[:, 0], places[:, 1] = np.searchsorted(rows, places[:, 0]), np.searchsorted(columns, places[:, 1])
-    if isinstance(stack, Bits):
-        return replace(stack, shape=shape, origins=places)
-    return replace(stack, shape=shape, boxes=places)
 
 
 def _thinned(shape: Shape, most: float) -> Shape:

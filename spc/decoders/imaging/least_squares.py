@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from spc import seeded
+from spc._support import seeded
+from spc.core.measurements import Measurements
 from spc.decoders.imaging.vectors import dot
-from spc.measurements import Measurements
 from spc.operators.sensing import Sensing
 
 Doubles = NDArray[np.float64]
@@ -43,8 +43,8 @@ def least_squares(measurements: Measurements, patient: bool = True) -> LeastSqua
     extras: dict[str, Doubles] = {}
     if len(sensing) >= unknowns:
         extras["probe"] = sensing.forward(probe[None])[0]
-    if sensing.masked.any() and not measurements.offset_known:
-        extras["level"], extras["offset"] = sensing.forward(np.ones((1, *shape)))[0], 1.0 * sensing.masked
+    if measurements.offset.any():
+        extras["level"], extras["offset"] = sensing.forward(np.ones((1, *shape)))[0], measurements.offset
     most = (5000 if unknowns <= 1024 else 500) if patient else 100
     images, misfit, converged = _conjugate_gradients(sensing, np.vstack([values, *extras.values()]), most)
     solved = dict(zip(extras, images[len(values) :], strict=True))

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from spc.compiling import njit
+from spc._support.compiling import njit
 from spc.decoders.imaging.prior import Images, Prior, Singles
 from spc.decoders.imaging.problem import Problem
 
@@ -32,7 +32,7 @@ class Solver:
         self._relaxed = self.images.copy()
         self._residuals = problem.forward(self.images) - problem.data
         self._ahead = self._residuals.copy()
-        self._pulls = np.zeros_like(self._residuals)  # the dual variable over the weight
+        self._duals = np.zeros_like(self._residuals)  # the dual variable over the weight
         self._memory = np.zeros((len(self.images), prior.memory_size(problem.shape)), np.float32)
 
     def branch(self, problem: Problem, nonnegative: bool) -> Self:
@@ -40,7 +40,7 @@ class Solver:
         other, channels = copy(self), len(problem.level)
         other.problem, other.nonnegative = problem, nonnegative
         other._relaxed, other._memory = self._relaxed[:channels].copy(), self._memory[:channels].copy()
-        other.images, other._pulls = self.images[:channels], self._pulls[:channels].copy()
+        other.images, other._duals = self.images[:channels], self._duals[:channels].copy()
         other._residuals, other._ahead = self._residuals.copy(), self._ahead.copy()
         if problem is not self.problem:
             other._residuals = problem.forward(other._relaxed) - problem.data
@@ -55,22 +55,22 @@ class Solver:
         strictness = np.maximum(tolerance, finest) ** -2
         rounding = 10 * self.problem.points * float(finest @ finest)
         for iteration in range(most):
-            # A picture also stands still while the pulls are building up to the point of moving it.
-            steady = self._update_pulls(weights, thresholds, rounding)
+            # A picture also stands still while the duals are building up to the point of moving it.
+            steady = self._update_duals(weights, thresholds, rounding)
             moved = self._update_images(thresholds, rounding)
             if iteration and steady and moved @ strictness < self.images.size:
                 return True
         return False
 
-    def _update_pulls(self, weights: Singles, thresholds: Singles, rounding: float) -> bool:
+    def _update_duals(self, weights: Singles, thresholds: Singles, rounding: float) -> bool:
         """Take the dual step, and say whether it was a small one."""
         relaxation = _RELAXATION if self.iterations else np.float32(1)
-        change, size = _pull(self._pulls, self._ahead, weights, thresholds * self._gain, relaxation)
+        change, size = _dual_step(self._duals, self._ahead, weights, thresholds * self._gain, relaxation)
         return change <= _STEADY**2 * size + rounding
 
     def _update_images(self, thresholds: Singles, rounding: float) -> Singles:
         """Take the primal step, and return its squared length in each channel."""
-        target = self.problem.adjoint(-thresholds[:, None] * self._pulls)
+        target = self.problem.adjoint(-thresholds[:, None] * self._duals)
         target += self._relaxed
         previous, self.images = (
             self.images,
@@ -88,18 +88,18 @@ class Solver:
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _pull(
-    pulls: Singles, ahead: Singles, weights: Singles, inertias: Singles, relaxation: np.float32
+def _dual_step(
+    duals: Singles, ahead: Singles, weights: Singles, inertias: Singles, relaxation: np.float32
 ) -> tuple[float, float]:
-    """Step `pulls` towards `ahead` over the weight. Return the squared lengths of the step and of `pulls`."""
+    """Step `duals` towards `ahead` over the weight. Return the squared lengths of the step and of `duals`."""
     change = size = 0.0
-    for channel in range(len(pulls)):
+    for channel in range(len(duals)):
         weight, rate = weights[channel], np.float32(1) / (inertias[channel] + weights[channel])
-        for i in range(pulls.shape[1]):
-            step = rate * (ahead[channel, i] - weight * pulls[channel, i])
-            pulls[channel, i] += relaxation * step
+        for i in range(duals.shape[1]):
+            step = rate * (ahead[channel, i] - weight * duals[channel, i])
+            duals[channel, i] += relaxation * step
             change += step * step
-            size += pulls[channel, i] * pulls[channel, i]
+            size += duals[channel, i] * duals[channel, i]
     return change, size
 
 

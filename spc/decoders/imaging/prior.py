@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from spc.limits import Shape
+from spc._support.limits import Shape
 
 Singles = NDArray[np.float32]
 Images = NDArray[np.float32]

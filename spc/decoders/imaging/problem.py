@@ -6,28 +6,30 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from spc import seeded
+from spc._support import seeded
+from spc.core.measurements import Measurements
 from spc.decoders.imaging.lattice import Lattice
 from spc.decoders.imaging.prior import Images, Singles
 from spc.decoders.imaging.vectors import direction, dot, without
-from spc.measurements import Measurements
 from spc.operators.walsh import Floats
-from spc.patterns import Bits, Boxes, Grey, Patterns
 
 _POWER_STEPS = 2
 _FAINT = 1e-6
+_PRECISE = 0.25
+"""The share of the values, the least noisy, that have full weight."""
 
 
 class Problem:
     """The misfit `|forward(x) - data|^2 / 2` of pictures x, one for each channel, in units of `unit`.
 
-    Each pattern is scaled to unit norm, an unknown offset is projected out, and the strong response of 0/1
-    masks to the mean level is turned down to that of any other direction. `data` has a spread of about 1.
+    Each pattern is scaled to unit norm, or to less as far as its value is noisier than others. The nuisance
+    is projected out, and the strong response of 0/1 masks to the mean level is turned down to that of any
+    other direction. `data` has a spread of about 1.
 
     rate:   measurements for each point of the lattice.
     level:  each channel's mean level, if the patterns see it.
     gain:   the squared norm of `forward`.
-    pull:   the rms gradient at a point when the misfit is as large as the data.
+    slope:  the rms gradient at a point when the misfit is as large as the data.
     noise:  the standard deviation of each channel's data, if known.
     """
 
@@ -36,27 +38,33 @@ class Problem:
         self.shape, self.points = lattice.shape, lattice.shape[0] * lattice.shape[1]
         self.rate = len(measurements) / self.points
         uniform = lattice.forward(np.ones((1, *self.shape), np.float32))[0].astype(float)
-        norms = _norms(measurements.patterns, uniform, lattice.pixels_per_point)
-        offset = direction(lattice.sensing.masked / norms * (not measurements.offset_known))
+        norms, noise = _norms(measurements, lattice.pixels_per_point), measurements.noise
+        if noise is not None:
+            norms *= _excess_noise(noise / norms[:, None])
+        nuisance = _orthonormal(measurements.nuisance.T / norms)
         # Masks that all light about equally many mirrors cannot tell an offset from a brighter scene.
-        if np.sum(without(offset, uniform / norms) ** 2) < 2:
-            offset = np.zeros_like(offset)
-        values, uniform = without(offset, measurements.values.T / norms), without(offset, uniform / norms)
+        if measurements.offset.any() and np.sum(without(nuisance[0], uniform / norms) ** 2) < 2:
+            nuisance = nuisance[1:]
+        values, uniform = (
+            _outside(nuisance, measurements.values.T / norms),
+            _outside(nuisance, uniform / norms),
+        )
 
         energy = float(dot(uniform, uniform))
         self.sees_level = energy > _FAINT
         level = dot(values, uniform) / (energy if self.sees_level else np.inf)
         self.unit = _units(values - np.outer(level, uniform), level)
         self.level = np.asarray(level / self.unit, np.float32)
-        noise = measurements.noise
-        self.noise = None if noise is None else np.asarray(noise / np.median(norms) / self.unit, np.float32)
+        self.norms, self.noise = norms, None
+        if noise is not None:
+            self.noise = np.asarray(np.median(noise / norms[:, None], axis=0) / self.unit, np.float32)
         self.noiseless = self.noise is not None and bool((self.noise < 1e-9).all())
 
         self._values = np.ascontiguousarray(values / self.unit[:, None], np.float32)
-        self._scales, self._offset, self._uniform = np.array([1 / norms, offset, uniform], np.float32)
-        self._has_offset = offset.any()
+        self._scales, self._uniform = np.array([1 / norms, uniform], np.float32)
+        self._nuisance = nuisance[:, None].astype(np.float32)
         self._balance(energy / self.points)
-        self.gain, self.pull = self._gains()
+        self.gain, self.slope = self._gains()
 
     def _balance(self, level_gain: float) -> None:
         """Keep every reading, and let the mean level weigh no more than the strongest other direction."""
@@ -79,14 +87,12 @@ class Problem:
 
     def _keep(self, kept: NDArray[np.bool_]) -> None:
         self._kept = kept.astype(np.float32)
-        self._kept_offset = direction(self._offset * self._kept)
-        self._kept_uniform = direction(without(self._kept_offset, self._uniform * self._kept))
+        self._kept_nuisance = _orthonormal(self._nuisance * self._kept)
+        self._kept_uniform = direction(_outside(self._kept_nuisance, self._uniform * self._kept))
         self.data = self._weigh(self._values)
 
     def _weigh(self, values: Singles) -> Singles:
-        values = values * self._kept
-        if self._has_offset:
-            values = without(self._kept_offset, values)
+        values = _outside(self._kept_nuisance, values * self._kept)
         if self._level_share < 1:
             values = without(self._kept_uniform, values, 1 - self._level_share)
         return values
@@ -106,15 +112,17 @@ class Problem:
         return np.repeat(self.level, self.points).reshape(-1, *self.shape)
 
     def errors(self, images: Images) -> Singles:
-        """Prediction less value for every reading, kept or not, with the offset fitted to those kept."""
+        """Prediction less value for every reading, kept or not, with the nuisance fitted to those kept."""
         errors = self.responses(images) - self._values
-        if self._has_offset:
-            offset = self._offset * self._kept
-            errors -= self._offset * (dot(errors, offset) / (dot(offset, offset) + _FAINT))[:, None]
+        if len(self._nuisance):
+            kept = self._nuisance * self._kept
+            normal = np.einsum("jcn,kcn->cjk", kept, kept) + _FAINT * np.eye(len(kept))
+            amounts = np.linalg.solve(normal, dot(kept, errors).T[..., None])[..., 0]
+            errors -= amounts.astype(np.float32) @ self._nuisance[:, 0]
         return errors
 
     def _gains(self) -> tuple[float, float]:
-        """`gain` and `pull`, from the mean and spread of the gains that a random probe meets."""
+        """`gain` and `slope`, from the mean and spread of the gains that a random probe meets."""
         probe = (seeded.uniform(0, np.arange(len(self._scales))) - 0.5).astype(np.float32)[None]
         means = []
         for _ in range(_POWER_STEPS):
@@ -133,19 +141,31 @@ def _units(deviations: Floats, level: Floats) -> NDArray[np.float64]:
     return np.where(units > 0, units, units.max() or 1)
 
 
-def _norms(
-    patterns: tuple[Patterns, ...], uniform: NDArray[np.float64], pixels_per_point: float
-) -> NDArray[np.float64]:
-    """The norm of each pattern, given its response to a uniform scene. Empty ones count as the smallest."""
-    squares, start = uniform.copy(), 0
-    for stack in patterns:
-        rows = slice(start, start := start + len(stack))
-        if isinstance(stack, Grey):
-            squares[rows] = dot(stack.weights, stack.weights)
-        elif stack.coding != "mask":
-            squares[rows] = np.prod(stack.size if isinstance(stack, Bits) else stack.shape)
-        elif isinstance(stack, Boxes):
-            # On a coarse lattice, a solid box weighs each point by all the pixels that it has there.
-            squares[rows] *= np.clip(uniform[rows], 1, pixels_per_point)
+def _norms(measurements: Measurements, pixels_per_point: float) -> NDArray[np.float64]:
+    """The norm of each pattern. Empty ones count as the smallest."""
+    squares = measurements.each(lambda stack: stack.energy())
+    # On a coarse lattice, a solid box weighs each point by all the pixels that it has there.
+    squares *= np.where(measurements.each(lambda stack: stack.solid), squares.clip(1, pixels_per_point), 1)
     real = squares > 1e-9 * squares.max()
     return np.sqrt(np.where(real, squares, squares[real].min() if real.any() else 1))
+
+
+def _excess_noise(sigma: NDArray[np.float64]) -> NDArray[np.float64]:
+    """How much noisier each value is than the precise ones. Ranking those would only slow the solver."""
+    typical = np.sqrt(np.mean((sigma / sigma.mean(axis=0).clip(1e-300)) ** 2, axis=1))
+    return np.maximum(typical / (np.quantile(typical, _PRECISE) or np.inf), 1)
+
+
+def _orthonormal(columns: Floats) -> Floats:
+    """Vectors shaped (terms, ..., readings), made orthonormal in turn. One that adds nothing comes out 0."""
+    done = np.zeros_like(columns)
+    for term, column in enumerate(columns):
+        rest = _outside(done[:term], direction(column))
+        done[term] = direction(rest) * (dot(rest, rest) > _FAINT)[..., None]
+    return done
+
+
+def _outside(directions: Floats, vectors: Floats) -> Floats:
+    for each in directions:
+        vectors = without(each, vectors)
+    return vectors

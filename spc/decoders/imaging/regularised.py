@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from spc.core.measurements import Measurements
+from spc.core.result import Result
 from spc.decoders.imaging import frames
 from spc.decoders.imaging.hold_out import FEWEST_READINGS, HoldOut
 from spc.decoders.imaging.least_squares import Doubles, least_squares
@@ -15,8 +17,6 @@ from spc.decoders.imaging.prior import Prior, Singles
 from spc.decoders.imaging.problem import Problem
 from spc.decoders.imaging.selection import choose
 from spc.errors import InputError
-from spc.measurements import Measurements
-from spc.result import Result
 
 _ITERATIONS = 1000
 

@@ -90,7 +90,7 @@ def _spoils(hold_out: HoldOut, new: Solver, old: Solver, errors: Singles) -> boo
 
 
 def _afresh(hold_out: HoldOut, prior: Prior, nonnegative: bool) -> Choice:
-    flattening = np.full(hold_out.channels, 20 * prior.threshold * hold_out.problem.pull, np.float32)
+    flattening = np.full(hold_out.channels, 20 * prior.threshold * hold_out.problem.slope, np.float32)
     return _search(hold_out, Solver(hold_out.problem, prior, nonnegative), flattening, hold_out.variance)
 
 
@@ -149,7 +149,7 @@ def _weights_for(solver: Solver, noise: Singles, errors: Singles) -> Singles:
 
     The rule is a fit to the best weights for test pictures, over a wide range of noise and sampling.
     """
-    scale = 12 * solver.prior.threshold * solver.problem.pull ** (2 / 3)
+    scale = 12 * solver.prior.threshold * solver.problem.slope ** (2 / 3)
     return scale * noise * np.minimum(noise**2 / errors, 1)
 
 

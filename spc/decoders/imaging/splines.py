@@ -8,9 +8,9 @@ import numpy as np
 from numba import float32
 from numba.extending import register_jitable
 
-from spc.compiling import njit
+from spc._support.compiling import njit
+from spc._support.limits import Shape
 from spc.decoders.imaging.prior import Images, Prior, Singles, floor
-from spc.limits import Shape
 
 _FILTERS = np.array([[1, 2, 1], [2**0.5, 0, -(2**0.5)], [-1, 2, -1]], np.float32) / 4
 _SWEEPS = 2

@@ -3,9 +3,9 @@
 import numpy as np
 from numba import float32
 
-from spc.compiling import njit
+from spc._support.compiling import njit
+from spc._support.limits import Shape
 from spc.decoders.imaging.prior import Images, Prior, Singles, floor
-from spc.limits import Shape
 
 _SWEEPS = 6
 

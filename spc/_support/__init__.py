@@ -1,0 +1,1 @@
+"""What any part may need: limits, seeds, settings, YAML, compiling and parallel work."""

@@ -1,0 +1,125 @@
+"""The one loop that runs every plan on every rig: expose, make durable, reply."""
+
+import os
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import numpy as np
+
+from spc.acquisition.schedule import Schedule
+from spc.core.calibration import Calibration
+from spc.core.recording import Block, Manifest, Recording
+from spc.core.rig import SATURATED, Batch, Readings, Rig, read
+from spc.errors import InputError, MiscountError, RecordingError, RigError
+from spc.plans.base import Plan
+from spc.storage.folder import FolderJournal
+from spc.storage.journal import Journal
+
+Watcher = Callable[[Journal], None]
+
+
+def capture(
+    rig: Rig,
+    plan: Plan,
+    path: str | os.PathLike[str] | None = None,
+    *,
+    resume: bool = False,
+    calibration: Calibration | None = None,
+    watch: Watcher | None = None,
+) -> Recording:
+    """Run `plan` on `rig`, in memory or into the new folder `path`.
+
+    With `resume`, a stopped capture at `path` goes on from its last reading. `watch` is called with the
+    journal whenever readings have been added, and must return quickly. Whatever stops a capture is raised
+    again with a `recording` attribute that holds the readings so far.
+    """
+    if resume and path is None:
+        raise InputError("Only a capture on disk can be resumed: give its path.")
+    if calibration is not None:
+        calibration.check(rig.info)
+    manifest = Manifest(rig.info, plan.describe(), calibration)
+    schedule = Schedule(plan, rig.info, calibration)
+    blocks = schedule.blocks()
+    first = next(blocks)  # An impossible plan is refused here, before any folder is made.
+    with ExitStack() as stack:
+        journal = (
+            Journal(manifest)
+            if path is None
+            else stack.enter_context(FolderJournal(Path(path), manifest, resume))
+        )
+        try:
+            _run(rig, schedule, blocks, first, journal, watch)
+            journal.finish()
+        except BaseException as error:
+            with suppress(RecordingError):  # A full disk must not hide the first cause.
+                journal.log("stopped", reason=str(error) or type(error).__name__)
+            error.recording = journal.recording()  # type: ignore[attr-defined]
+            if path is not None:
+                error.add_note(
+                    f"{journal.exposures} readings are kept in {path}, and the capture can be resumed."
+                )
+            raise
+        return journal.recording()
+
+
+def _run(
+    rig: Rig,
+    schedule: Schedule,
+    blocks: Generator[Block, Readings, None],
+    block: Block,
+    journal: Journal,
+    watch: Watcher | None,
+) -> None:
+    """Replay what the journal already holds to the restarted plan, and expose the rest."""
+    start, number, rig_is_cold = 0, 0, True
+    while True:
+        journal.expect(number, block)
+        patterns = block.patterns
+        if journal.exposures < start + patterns.exposures:
+            done = (journal.exposures - start) // patterns.per_pattern
+            resumed_at = start + done * patterns.per_pattern
+            journal.set_aside(resumed_at, "a mask and its complement must be read together")
+            if rig_is_cold and resumed_at:
+                _warm_up(rig, journal.recording(), schedule.memory)
+            rig_is_cold = False
+            _expose(rig, Batch(patterns[done:], resumed_at), journal, watch)
+        try:
+            block = blocks.send(journal.readings(start, start + patterns.exposures))
+        except StopIteration:
+            return
+        start, number = start + patterns.exposures, number + 1
+
+
+def _warm_up(rig: Rig, so_far: Recording, memory: int) -> None:
+    """Show the last masks before a break again, so that a slow detector picks up where it left off."""
+    for block, span in so_far.spans() if memory else ():
+        skipped = max(so_far.exposures - memory - span.start, 0) // block.patterns.per_pattern
+        if skipped < len(block.patterns):
+            read(rig, block.patterns[skipped:], span.start + skipped * block.patterns.per_pattern)
+
+
+def _expose(rig: Rig, batch: Batch, journal: Journal, watch: Watcher | None) -> None:
+    expected, received = batch.patterns.exposures, 0
+    try:
+        for readings in rig.expose(batch):
+            received += len(readings)
+            _store(readings, rig.info.channels, journal, room=batch.start + expected - journal.exposures)
+            if watch is not None:
+                watch(journal)
+        if received != expected:
+            raise MiscountError(f"The rig returned {received} readings for {expected} masks.")
+    except MiscountError as error:
+        journal.set_aside(batch.start, str(error))
+        raise
+    journal.sync()
+
+
+def _store(readings: Readings, channels: int, journal: Journal, room: int) -> None:
+    if readings.values.shape[1] != channels:
+        raise RigError(f"The rig returned {readings.values.shape[1]} channels, but announced {channels}.")
+    unusable = ~np.isfinite(readings.values).all(axis=1) & (readings.flags & SATURATED == 0)
+    if unusable.any():
+        journal.add(readings[: min(int(unusable.argmax()), room)])
+        raise RigError(f"The rig returned NaN or infinity for exposure {journal.exposures}.")
+    journal.add(readings[:room])

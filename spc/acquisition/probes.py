@@ -1,0 +1,113 @@
+"""Exposures that ask about the rig during a capture, and what their readings tell."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spc._support.limits import Shape
+from spc.core.calibration import Calibration
+from spc.core.patterns import Boxes, Patterns
+from spc.core.rig import RigInfo
+
+MAX_LAG_PROBE = 32
+_FLASH_PIXELS = 512
+
+
+def all_off(shape: Shape, count: int) -> Boxes:
+    return Boxes(shape, np.zeros((count, 4), np.int32))
+
+
+def lag_probe(shape: Shape, count: int) -> Boxes:
+    """A few flashes, then darkness in which late readings arrive and a slow detector recovers.
+
+    The flashes are two strips of unlike height, since the levels of a scene may cancel in one. They are far
+    brighter than a pixel, yet leave little behind in a detector that is set up for single pixels.
+    """
+    height, width = shape
+    across = min(-(-_FLASH_PIXELS // height), -(-3 * width // 4))
+    tall = (0, (width - across) * 2 // 3, height, across)
+    short = (0, (width - across) // 3, -(-3 * height // 4), across)
+    probe = all_off(shape, count)
+    if count < 10:
+        probe.boxes[0] = tall if height < 4 else short
+    else:
+        probe.boxes[[0, 3]], probe.boxes[[1, 5]] = tall, short
+    return probe
+
+
+def is_lag_probe(patterns: Patterns) -> bool:
+    return patterns.solid and bool(patterns.extents().any())
+
+
+def probed_lag(probe: Patterns, readings: NDArray[np.float64]) -> int:
+    """The lag that the raw readings of a `lag_probe` prove, or 0."""
+    series = bounded(readings).sum(axis=1)
+    series = (series - np.median(series)) / (np.ptp(series) or 1)
+    masks = np.unique(probe.extents(), axis=0, return_inverse=True)[1].ravel()  # All-off sorts first.
+    best, (least, unexplained) = 0, _explain(masks, series)
+    doubt = 10 ** -np.interp(len(series), (4, 6, 16, 32), (2.3, 3.3, 3.3, 6))  # Ask more of a long probe.
+    for lag in range(1, len(series) - 2):
+        # The first `lag` readings belong to whatever came before the probe. Among the others there must be
+        # a flash that the best lag so far cannot account for.
+        swing = np.ptp(series[lag:])
+        if swing > 0.1 and np.ptp(unexplained[lag - best :]) > swing / 3:
+            chance, misfit = _explain(masks[:-lag], series[lag:])
+            if chance < min(least, doubt):
+                best, least, unexplained = lag, chance, misfit
+    return best
+
+
+def _explain(masks: NDArray[np.intp], series: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+    """Fit one level to each mask, on a fast or a slow detector.
+
+    Returns how likely noise alone is to fit as well (an F-test), and the misfit.
+    """
+    flashes = masks[:, None] == np.unique(masks[masks > 0])
+    age = np.abs(np.subtract.outer(np.arange(len(masks)), np.arange(len(masks))))
+    misfits = []
+    for carry in (0.0, 0.04, 0.1, 0.2, 0.35, 0.5):
+        terms = np.column_stack([np.ones(len(masks)), np.tril(carry**age) @ flashes])
+        misfits.append(series - terms @ np.linalg.lstsq(terms, series)[0])
+    misfit = min(misfits, key=lambda each: float(each.var()))
+    share = (misfit.var() + 1e-12) / (series.var() + 1e-12)
+    return share ** ((len(series) - terms.shape[1]) / 2), misfit
+
+
+def with_lag(calibration: Calibration | None, rig: RigInfo, lag: int) -> Calibration | None:
+    """What to correct readings with, once a probe has given the lag."""
+    if calibration is not None:
+        return replace(calibration, lag=lag)
+    return Calibration(rig.name, rig.shape, dark=0.0, noise=0.0, lag=lag) if lag else None
+
+
+def bounded(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Put twice the largest finite magnitude in the place of overloads, which may be infinite or NaN."""
+    finite = np.isfinite(values)
+    if finite.all():
+        return values
+    beyond = 2 * np.abs(values[finite]).max(initial=0) or 1.0
+    return np.nan_to_num(values, nan=beyond, posinf=beyond, neginf=-beyond)
+
+
+def offset_trend(
+    positions: NDArray[np.intp], light: NDArray[np.float64], wanted: NDArray[np.intp]
+) -> NDArray[np.float64]:
+    """The all-off level at the exposures `wanted`, from all-off `light` (count, channels) at `positions`.
+
+    It is the polynomial of lowest degree that the readings call for, held level beyond the last of them.
+    """
+    visits = 1 + int(np.count_nonzero(np.diff(positions) > 1))
+    first, last = positions[0], positions[-1]
+
+    def terms(places: NDArray[np.intp], degree: int) -> NDArray[np.float64]:
+        return np.vander((np.clip(places, first, last) - first) / max(last - first, 1), degree + 1)
+
+    def fit(degree: int) -> tuple[float, NDArray[np.float64]]:
+        weights: NDArray[Any] = np.linalg.lstsq(terms(positions, degree), light)[0]
+        misfit = np.sum((terms(positions, degree) @ weights - light) ** 2)
+        return misfit * np.exp(9 * degree / light.size), weights  # Each term must earn three sigma.
+
+    weights = min(map(fit, range(min(visits, 5))), key=lambda scored: scored[0])[1]
+    return terms(wanted, len(weights) - 1) @ weights

@@ -1,0 +1,1 @@
+"""The values that pass between the parts: patterns, rigs, recordings, measurements and results."""

@@ -1,0 +1,1 @@
+"""Decoders for two regions that meet at a boundary."""

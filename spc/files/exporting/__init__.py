@@ -1,0 +1,1 @@
+"""Results, recordings and masks as files."""

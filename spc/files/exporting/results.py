@@ -1,0 +1,129 @@
+"""A result as a file, with the settings that made it."""
+
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spc.core.recording import Recording
+from spc.core.result import Result
+from spc.errors import InputError
+from spc.files.exporting.output import check_free, check_suffix, drafted
+from spc.storage.manifest import software
+
+
+def save_result(
+    result: Result, path: str | os.PathLike[str], recording: Recording | None = None, force: bool = False
+) -> None:
+    """Write `result` in the format that the suffix names, noting which `recording` it came from."""
+    write_result(result, Path(path), None if recording is None else origin(recording), force)
+
+
+def write_result(result: Result, path: Path, source: dict[str, Any] | None, force: bool) -> None:
+    check_target(path, force)
+    described = {
+        "software": software(),
+        "method": result.method,
+        "settings": result.settings,
+        "fit": result.fit,
+        "misfit": result.misfit,
+        "messages": result.messages,
+        "recording": source,
+    }
+    with drafted(path) as draft:
+        _WRITERS[path.suffix.lower()](draft, result, described)
+    for sidecar in _sidecars(path):
+        with drafted(sidecar) as draft:
+            draft.write_text(json.dumps(described, indent=1) + "\n")
+
+
+def check_target(path: Path, force: bool) -> None:
+    check_suffix(path, _WRITERS)
+    check_free(path, force)
+    for sidecar in _sidecars(path):
+        left_by_an_earlier_result = sidecar.is_file() and b'"software": "spc ' in sidecar.read_bytes()[:32]
+        check_free(sidecar, force or left_by_an_earlier_result)
+
+
+def _sidecars(path: Path) -> list[Path]:
+    """NPY and CSV have no room for settings, which go into a JSON file beside them."""
+    return [path.with_name(f"{path.name}.json")] if path.suffix.lower() in (".npy", ".csv") else []
+
+
+def origin(recording: Recording) -> dict[str, Any]:
+    """What a file says of the recording behind it. Files get passed on, so the folder's path stays out."""
+    name = recording.path and recording.path.resolve().name
+    return {"name": name, **recording.summary(), "plan": recording.manifest.plan}
+
+
+def eight_bit(image: NDArray[np.float64]) -> tuple[NDArray[np.uint8], float, float]:
+    """A picture to look at, with its black and white levels. Three channels are RGB; others are averaged."""
+    shown = image.mean(axis=2) if image.ndim == 3 and image.shape[2] != 3 else image
+    known = shown[np.isfinite(shown)]
+    black, white = (float(known.min()), float(known.max())) if known.size else (0.0, 0.0)
+    scaled = np.nan_to_num((shown - black) / (white - black or 1))
+    return np.rint(255 * scaled.clip(0, 1)).astype(np.uint8), black, white
+
+
+def _npy(path: Path, result: Result, described: dict[str, Any]) -> None:
+    np.save(path, result.image)
+
+
+def _tiff(path: Path, result: Result, described: dict[str, Any]) -> None:
+    import tifffile
+
+    # 32-bit floats are the widest that ImageJ and most other viewers open.
+    tifffile.imwrite(
+        path,
+        result.image.astype(np.float32),
+        photometric="rgb" if result.image.shape[2:] == (3,) else "minisblack",
+        planarconfig="contig" if result.image.ndim == 3 else None,
+        description=json.dumps(described),
+        metadata=None,
+    )
+
+
+def _mat(path: Path, result: Result, described: dict[str, Any]) -> None:
+    from scipy.io import savemat
+
+    arrays = {"image": result.image, "boundary": result.boundary, "band": result.band}
+    present = {name: array for name, array in arrays.items() if array is not None}
+    savemat(path, {**present, "settings": json.dumps(described)})
+
+
+def _png(path: Path, result: Result, described: dict[str, Any]) -> None:
+    from PIL import Image, PngImagePlugin
+
+    pixels, black, white = eight_bit(result.image)
+    text = PngImagePlugin.PngInfo()
+    text.add_text("Description", json.dumps({**described, "black": black, "white": white}))
+    Image.fromarray(pixels).save(path, pnginfo=text)
+
+
+def _csv(path: Path, result: Result, described: dict[str, Any]) -> None:
+    if result.boundary is None:
+        raise InputError(
+            f"A CSV file holds a boundary, and method {result.method} finds none. "
+            "Use --method boundary or map, or write the picture as .npy, .tif, .mat or .png."
+        )
+    along = "row" if result.settings.get("vertical") else "column"
+    columns = {along: np.arange(len(result.boundary)), "boundary": result.boundary}
+    if result.band is not None:
+        columns |= {"lower": result.band[0], "upper": result.band[1]}
+    np.savetxt(
+        path, np.column_stack([*columns.values()]), "%.10g", ",", header=",".join(columns), comments=""
+    )
+
+
+_WRITERS: dict[str, Callable[[Path, Result, dict[str, Any]], None]] = {
+    ".npy": _npy,
+    ".png": _png,
+    ".tif": _tiff,
+    ".tiff": _tiff,
+    ".mat": _mat,
+    ".csv": _csv,
+}

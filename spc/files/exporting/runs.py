@@ -1,0 +1,83 @@
+"""Decoding many recordings into files, where one bad run does not stop the rest."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from spc._support.parallel import run_each
+from spc.core.result import Result
+from spc.errors import InputError, SpcError
+from spc.files.exporting.results import check_target, origin, write_result
+from spc.reconstruction.pipeline import reconstruct
+from spc.storage.folder import load
+
+_PLACEHOLDER = "{run}"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one run: a `result` that is now in `files`, or an `error`."""
+
+    run: Path
+    files: list[Path]
+    result: Result | None = None
+    error: str = ""
+
+
+def decode_runs(
+    runs: Sequence[Path],
+    outputs: Sequence[Path],
+    options: dict[str, Any],
+    force: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Iterator[Outcome]:
+    """Decode each run with `options` for `spc.reconstruct`. All targets are checked before any decoding."""
+    targets = [[_target(output, name, len(runs) > 1) for output in outputs] for name in _names(runs)]
+    taken: set[str] = set()
+    for file in (file for files in targets for file in files):
+        check_target(file, force)
+        if (name := str(file.resolve()).lower()) in taken:
+            raise InputError(f"Two results would be written to {file}. Name each run and output once.")
+        taken.add(name)
+    # Workers only read, and by absolute path: a cluster's have their own working folders.
+    decoded = run_each(partial(_decode, options), [run.absolute() for run in runs], jobs, scheduler)
+    for run, files, reply in zip(runs, targets, decoded, strict=True):
+        if isinstance(reply, str):
+            yield Outcome(run, files, error=reply)
+            continue
+        try:
+            for file in files:
+                write_result(reply[0], file, reply[1], force)
+        except SpcError as error:
+            yield Outcome(run, files, error=str(error))
+        else:
+            yield Outcome(run, files, reply[0])
+
+
+def _names(runs: Sequence[Path]) -> list[str]:
+    """Each run's name, after as many of its parents' as it takes to tell monday/run from tuesday/run."""
+    paths = [run.resolve().parts[1:] for run in runs]
+    depth = 1
+    while len({parts[-depth:] for parts in paths}) < len(set(paths)):
+        depth += 1
+    return ["-".join(parts[-depth:]) for parts in paths]
+
+
+def _target(output: Path, name: str, several: bool) -> Path:
+    if _PLACEHOLDER in str(output):
+        return Path(str(output).replace(_PLACEHOLDER, name))
+    return output.with_name(f"{output.stem}-{name}{output.suffix}") if several else output
+
+
+def _decode(options: dict[str, Any], run: Path) -> tuple[Result, dict[str, Any]] | str:
+    try:
+        recording = load(run)
+        result = reconstruct(recording, **options)
+    except (SpcError, OSError) as error:
+        return str(error)
+    except Exception as error:  # Not even a fault of ours may cost the other runs.
+        return f"Decoding failed with {error!r}."
+    return result, origin(recording)

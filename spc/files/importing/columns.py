@@ -1,0 +1,100 @@
+"""Telling the columns of a table apart: those that count rows or time, and those that were measured."""
+
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spc.errors import InputError
+from spc.files.importing.tables import Table
+
+_TOO_LONG_TO_RISE_BY_CHANCE = 16
+_COMPLEMENT = re.compile(r"compl[eé]ment|\bneg|minus", re.IGNORECASE)
+
+
+def without_labels(values: NDArray[Any]) -> NDArray[Any]:
+    """Drop a first row or column that only numbers the others."""
+    if len(values) > 1 and _counts(values[0]):
+        values = values[1:]
+    return values[:, 1:] if values.shape[1] > 1 and _counts(values[:, 0]) else values
+
+
+def measured(table: Table, name: str | None, pairs: bool) -> tuple[NDArray[Any], list[str]]:
+    """The readings in a table, with notes on how they were chosen. `name` lists columns, or is "all"."""
+    values, notes = table.values, list(table.notes)
+    if name not in (None, "all"):
+        return values[:, _named(table, name)], notes
+    named = any(table.headers)
+    if len(values) == 1 or (values.shape[1] > len(values) and not named):
+        rows = [row for row in without_labels(values) if not _rises(row)]
+        return (np.array(rows) if rows else values), notes
+    if len(values) > 1 and _counts(values[0]):
+        values = values[1:]
+    kept = [column for column in range(values.shape[1]) if not _rises(values[:, column])]
+    notes += _gaps(values[:, 0]) if 0 not in kept else []
+    if not kept and (
+        values.shape[1] > 1 or _counts(values[:, 0]) or len(values) >= _TOO_LONG_TO_RISE_BY_CHANCE
+    ):
+        raise InputError(
+            f"its numbers only count up, like an index or a clock: {_list(table)}. Readings must be plain "
+            "numbers, without units. To take a column anyway, add :NUMBER to the file's name"
+        )
+    if named and name is None:
+        kept = [column for column in kept if (values[:, column] != values[0, column]).any()] or kept
+        if len(kept) > (2 if pairs else 1):
+            raise InputError(
+                f"several columns could be the readings: {_list(table, kept)}. Add :NAME or :NUMBER to the "
+                "file's name; for several channels, :A,B,C or :all"
+            )
+        if pairs and kept and _COMPLEMENT.search(" ".join(table.headers[kept[0]])):
+            kept.reverse()
+    if kept and kept != [*range(values.shape[1])]:
+        notes.append(f"took column {_list(table, kept)}")
+    return values[:, kept or slice(None)], notes
+
+
+def _counts(line: NDArray[Any]) -> bool:
+    return len(line) > 2 and line[0] in (0, 1) and np.array_equal(line, line[0].item() + np.arange(len(line)))
+
+
+def _rises(line: NDArray[Any]) -> bool:
+    """Whether this is an index or a clock, which may tick more slowly than the readings come."""
+    if len(line) < _TOO_LONG_TO_RISE_BY_CHANCE:
+        return _counts(line)
+    return bool(not (line[1:] < line[:-1]).any() and line[-1] > line[0])
+
+
+def _gaps(index: NDArray[Any]) -> list[str]:
+    jumps = np.flatnonzero(np.diff(index) != 1)
+    if not 0 < len(jumps) < len(index) / 10:
+        return []
+    return [
+        f"its index goes from {index[jumps[0]]:g} to {index[jumps[0] + 1]:g}, so rows are lost or doubled"
+    ]
+
+
+def _named(table: Table, names: str) -> list[int]:
+    """Columns by number or by header, whatever its case and spacing, with or without its unit."""
+
+    def letters(text: str) -> str:
+        return re.sub(r"\W", "", text.casefold())
+
+    def find(name: str) -> int:
+        whole = [letters(name) in map(letters, cells) for cells in table.headers]
+        begun = [any(letters(cell).startswith(letters(name)) for cell in cells) for cells in table.headers]
+        numbered = [name.strip() == str(position) for position in table.positions]
+        for matches in (numbered, whole, begun):
+            if sum(matches) == 1:
+                return matches.index(True)
+        raise InputError(f"no one column of numbers is called {name!r}; there are: {_list(table)}")
+
+    return [find(name) for name in names.split(",")]
+
+
+def _list(table: Table, columns: list[int] | None = None) -> str:
+    labels = [
+        f"{table.positions[column]} ({' '.join(table.headers[column])!r:.40})".removesuffix(" ('')")
+        for column in columns or range(len(table.positions))
+    ]
+    return ", ".join(labels[:12]) + (", ..." if len(labels) > 12 else "")

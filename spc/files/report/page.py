@@ -1,0 +1,61 @@
+"""One HTML page about a run, which needs no other file and no network."""
+
+from functools import cache
+from typing import Any
+
+import jinja2
+
+from spc.core.recording import Recording
+from spc.core.result import Result
+from spc.files.report import plots
+from spc.storage.manifest import software
+
+_LONGEST_LIST = 8
+
+
+def page(recording: Recording, result: Result | None, problem: str = "") -> str:
+    """Without a `result`, the page gives the `problem` in place of the picture."""
+    return render(
+        "page.html",
+        title=recording.path.resolve().name if recording.path else "Recording",
+        software=software(),
+        recording=recording,
+        result=result,
+        problem=problem,
+    )
+
+
+def view(value: object) -> str:
+    """What Jupyter shows for a recording or a result."""
+    name = "recording" if isinstance(value, Recording) else "result"
+    return render(f"{name}.html", **{name: value})
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    environment.globals["plots"] = plots
+    environment.filters["brief"] = _brief
+    return environment
+
+
+def _brief(value: Any) -> str:
+    """A JSON value as text for a table's cell."""
+    match value:
+        case None:
+            return "none"
+        case float():
+            return f"{value:.5g}"
+        case dict():
+            return ", ".join(f"{key} {_brief(item)}" for key, item in value.items())
+        case list() | tuple() if len(value) > _LONGEST_LIST:
+            return f"{len(value)} entries"
+        case list() | tuple():
+            return f"[{', '.join(map(_brief, value))}]"
+    return str(value)

@@ -1,0 +1,94 @@
+"""From raw readings to light, and from light to one value for each pattern."""
+
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spc.acquisition import probes
+from spc.core import orientation
+from spc.core.calibration import Calibration
+from spc.core.measurements import Floats, Measurements
+from spc.core.patterns.upright import Upright
+from spc.core.recording import Recording
+from spc.core.rig import SATURATED
+from spc.errors import InputError
+from spc.reconstruction import noise
+from spc.reconstruction.shown import Shown
+
+
+def is_foreign(recording: Recording) -> bool:
+    return bool(recording.manifest.plan["kind"] == "import")
+
+
+def corrections(recording: Recording) -> Calibration | None:
+    """What `light` undoes: the embedded calibration, with the lag that a probe before the plan found."""
+    for block, span in islice(recording.spans(), 1):
+        if block.role == "probe" and probes.is_lag_probe(block.patterns):
+            lag = probes.probed_lag(block.patterns, recording.raw.values[span])
+            return probes.with_lag(recording.calibration, recording.manifest.rig, lag)
+    return recording.calibration
+
+
+def light(recording: Recording) -> NDArray[np.float64]:
+    """The light that each exposure passed, shaped (exposures, channels); NaN where it is not known."""
+    readings = np.where(recording.raw.flags[:, None] & SATURATED, np.nan, recording.raw.values)
+    # Imported patterns may have been +-weight.
+    weight = recording.manifest.plan.get("weight", 1) if is_foreign(recording) else 1
+    calibration = corrections(recording)
+    if calibration is None:
+        return readings / weight
+    if calibration.ceiling is not None:
+        readings[readings == calibration.ceiling] = np.nan  # Not every rig flags what it clips.
+    passed = calibration.correct(readings)
+    if len(references := _references(recording, passed)):
+        passed -= probes.offset_trend(references, passed[references], np.arange(len(passed)))
+    return passed / weight
+
+
+def _references(recording: Recording, exposure_light: NDArray[np.float64]) -> NDArray[np.intp]:
+    """The usable all-off exposures that were taken to follow the offset."""
+    chosen = np.zeros(recording.exposures, bool)
+    for block, span in recording.spans() if recording.calibration else ():
+        chosen[span] = block.role == "probe" and not probes.is_lag_probe(block.patterns)
+    return np.flatnonzero(chosen & np.isfinite(exposure_light).all(axis=1))
+
+
+def assemble(recording: Recording, exposure_light: Floats | None = None) -> Measurements:
+    """Pair the plan's patterns, as the mirrors showed them, with their values. A NaN leaves one out."""
+    if exposure_light is None:
+        exposure_light = light(recording)
+    shown = Shown.of(recording)
+    values = shown.values(exposure_light)
+    if not (known := np.isfinite(values).all(axis=1)).any():
+        saturated = np.count_nonzero(recording.raw.flags & SATURATED)
+        raise InputError(
+            f"Nothing to decode: the recording has {recording.exposures} readings, {saturated} of them "
+            "saturated, and no whole measurement."
+        )
+    calibration = recording.calibration
+    measurements = Measurements(
+        recording.shape,
+        shown.stacks,
+        values,
+        flat=calibration.flat if calibration else None,
+        offset_known=len(_references(recording, exposure_light)) > 0,
+        noise=noise.measured(shown, exposure_light, calibration),
+        estimate=noise.estimated,
+    )
+    return measurements if known.all() else measurements[np.asarray(known)]
+
+
+def upright(measurements: Measurements, calibration: Calibration | None) -> Measurements:
+    """The same measurements on the scene's own frame."""
+    turn = (calibration and calibration.orientation) or "upright"
+    if turn == "upright":
+        return measurements
+    patterns = tuple(Upright.of(stack, turn) for stack in measurements.patterns)
+    flat = None if measurements.flat is None else orientation.upright(measurements.flat, turn)
+    notes = (
+        *measurements.notes,
+        f"The calibration found the scene {turn} on the mirrors; the picture is upright.",
+    )
+    return replace(measurements, shape=patterns[0].shape, patterns=patterns, flat=flat, notes=notes)

@@ -1,0 +1,99 @@
+"""From a recording to a picture."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spc._support import own_code
+from spc.core.measurements import Measurements
+from spc.core.recording import Recording
+from spc.core.result import Result
+from spc.errors import InputError
+from spc.reconstruction import METHODS, diagnosis
+from spc.reconstruction.diagnosis import polarity
+from spc.reconstruction.measuring import assemble, upright
+
+Decoder = Callable[..., Result | ArrayLike]
+"""Takes Measurements and any options, and returns a picture (height, width[, channels]) or a Result."""
+
+
+def measure(recording: Recording, *, diagnose: bool = True) -> Measurements:
+    """What `reconstruct` gives a decoder: calibrated, upright and, if `diagnose`, with faults corrected."""
+    if not isinstance(recording, Recording):
+        raise InputError(f"Expected a recording, not {recording!r:.80}. spc.load(folder) opens one.")
+    if diagnose:
+        found = diagnosis.diagnose(recording)
+        measurements = replace(assemble(recording, found.light), findings=found.findings, notes=found.notes)
+        if diagnosis.is_foreign(recording) and all(stack.coding == "mask" for stack in measurements.patterns):
+            from spc.decoders.imaging import general
+
+            if flipped := polarity.flipped(measurements, general.decode(measurements).image):
+                measurements = replace(flipped, findings=(*found.findings, polarity.INVERTED))
+    else:
+        measurements = assemble(recording)
+    if not recording.complete:
+        note = f"The capture is incomplete: decoded from the {len(measurements)} measurements that it has."
+        measurements = replace(measurements, notes=(*measurements.notes, note))
+    return upright(measurements, recording.calibration)
+
+
+def reconstruct(
+    recording: Recording, method: str | Decoder = "auto", *, diagnose: bool = True, **options: Any
+) -> Result:
+    """Decode a recording. `options` go to the decoder, as in `method="map", levels=(-1, 1)`.
+
+    `method` is the name of one of spc's decoders, or your own as a function or "module:name".
+    Faults that the readings prove are corrected and listed in `findings`, and readings that do not belong to
+    the patterns raise MisfitError. With `diagnose=False` they are decoded as they are.
+    """
+    name, decode = _decoder(method, options)
+    measurements = measure(recording, diagnose=diagnose)
+    result = _checked(decode(measurements), name, measurements)
+    findings, notes = measurements.findings + result.findings, result.notes + measurements.notes
+    return replace(result, findings=findings, notes=notes, verdict=measurements.verdict)
+
+
+def _decoder(method: str | Decoder, options: dict[str, Any]) -> tuple[str, Decoder]:
+    if callable(method):
+        name, decode = getattr(method, "__name__", type(method).__name__), method
+    elif ":" in (name := str(method)):
+        decode = own_code.load(name)
+    elif (name := name.lower()) in METHODS:
+        decode = resolve_name(METHODS[name])
+    else:
+        raise InputError(
+            f"There is no method {method!r}; choose from {', '.join(METHODS)}, or give module:name."
+        )
+    signature = inspect.signature(decode)
+    try:
+        signature.bind(None, **options)
+    except TypeError as error:
+        accepted = list(signature.parameters)[1:]
+        unknown = sorted(set(options) - set(accepted))
+        fault = (
+            f"has no option {unknown[0]!r}" if unknown else f"cannot be called with measurements ({error})"
+        )
+        raise InputError(f"Method {name} {fault}; it takes: {', '.join(accepted) or 'none'}.") from None
+    return name, partial(decode, **options)
+
+
+def _checked(returned: Result | ArrayLike, name: str, measurements: Measurements) -> Result:
+    """A decoder's answer as a result. A picture may come with one row for each pixel, as solvers give it."""
+    image = np.asarray(returned.image if isinstance(returned, Result) else returned)
+    (height, width), channels = measurements.shape, measurements.values.shape[1]
+    wanted = (height, width, channels)[: 2 + (channels > 1)]
+    layouts = wanted, (height, width, channels), (height * width, channels), (height * width, *wanted[2:])
+    if image.dtype.kind not in "biuf" or image.shape not in layouts:
+        raise InputError(
+            f"Method {name} must return real numbers shaped {wanted}, not {image.dtype} shaped {image.shape}."
+        )
+    if not np.isfinite(image).all():
+        raise InputError(f"Method {name} returned a picture with NaN or infinity in it.")
+    image = image.reshape(wanted).astype(np.float64, copy=False)
+    return replace(returned, image=image) if isinstance(returned, Result) else Result(image, name)

@@ -1,0 +1,60 @@
+"""Which exposures belong to which of a plan's patterns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spc.core.measurements import Floats
+from spc.core.patterns import Patterns, answers, merge
+from spc.core.recording import Recording
+
+Indices = NDArray[np.intp]
+
+
+@dataclass(frozen=True, eq=False)
+class Shown:
+    """Pattern i was exposure `first[i]` and, if it is `paired`, its complement was the next."""
+
+    stacks: tuple[Patterns, ...]
+    first: Indices
+    paired: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, recording: Recording) -> Self:
+        spans = [(block.patterns, span) for block, span in recording.spans() if block.role == "measure"]
+        first = [np.arange(span.start, span.stop, stack.per_pattern) for stack, span in spans]
+        paired = np.repeat([stack.coding == "pair" for stack, _ in spans], [len(each) for each in first])
+        return cls(merge(stack for stack, _ in spans), np.concatenate([np.arange(0), *first]), paired > 0)
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def each(self, answer: Callable[[Patterns], Any]) -> NDArray[Any]:
+        return answers(self.stacks, answer)
+
+    @cached_property
+    def extents(self) -> NDArray[np.int32]:
+        return self.each(lambda stack: stack.extents())
+
+    @cached_property
+    def energy(self) -> Floats:
+        return self.each(lambda stack: stack.energy())
+
+    def values(self, light: Floats, complement: int = -1) -> Floats:
+        """One row for each pattern from one for each exposure. A `complement` of 1 gives sums instead."""
+        values = light[self.first]
+        values[self.paired] += complement * light[self.first[self.paired] + 1]
+        return values
+
+    @cached_property
+    def twins(self) -> tuple[Indices, Indices]:
+        """Earlier and later patterns that pass the same light in all: pairs on one extent, or one box."""
+        among = np.flatnonzero(self.paired | self.each(lambda stack: stack.solid))
+        corners = np.ascontiguousarray(self.extents[among]).view(np.int64)
+        order = np.lexsort(corners.T)
+        same = (np.diff(corners[order], axis=0) == 0).all(axis=1)
+        return among[order[:-1][same]], among[order[1:][same]]
