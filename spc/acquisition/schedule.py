@@ -12,7 +12,7 @@ from spc.core.calibration import Calibration
 from spc.core.patterns import Boxes, Patterns
 from spc.core.recording import Block
 from spc.core.rig import Readings, RigInfo
-from spc.plans.base import Plan
+from spc.plans.base import Plan, queries_of
 
 T = TypeVar("T")
 Showing = Generator[Block, Readings, T]
@@ -50,7 +50,7 @@ class Schedule:
         return self._calibration.lag if self._calibration else 0
 
     def blocks(self) -> Showing[None]:
-        queries = self._plan.run(self._rig.shape)
+        queries = queries_of(self._plan, self._rig.shape)
         patterns = next(queries)
         if self._plan.adaptive and not (self._calibration and self._calibration.responds):
             yield from self._probe_lag()

@@ -49,3 +49,8 @@ def batches(count: int, bytes_each: int) -> Iterator[range]:
 def centres(count: int, length: int) -> NDArray[np.intp]:
     """The middle pixels of `count` equal strips across `length` pixels."""
     return (2 * np.arange(count) + 1) * length // (2 * count)
+
+
+def queries_of(plan: Plan, shape: Shape) -> Queries:
+    """Run a plan. All that shows, stores or exports its patterns takes them from here."""
+    return plan.run(shape)

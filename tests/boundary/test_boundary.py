@@ -111,7 +111,11 @@ def test_any_budget_on_any_frame(plan, shape, budget):
     assert len(measurements) <= budget
     result = boundary.decode(measurements)
     assert result.image.shape == shape
-    assert mse(result, scene) < (0.1 if budget >= 100 else np.inf)
+    if budget >= 100:
+        assert mse(result, scene) < 0.1
+    else:  # So few readings cannot find the edge, but the picture must still agree with them.
+        residuals = measurements.operator @ result.image.ravel() - measurements.values[:, 0]
+        assert np.sum(residuals**2) < 0.5**2 * measurements.each(lambda stack: stack.energy()).sum()
 
 
 def not_two_regions():

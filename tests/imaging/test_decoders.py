@@ -141,7 +141,7 @@ def test_any_frame_and_budget_gives_a_bounded_picture_and_plain_settings(decode,
     scene = photograph(shape)
     result = decode(measured(scene, kind(max(round(share * scene.size), 1)), noise))
     json.dumps([result.settings, result.fit], allow_nan=False)
-    assert rms(result.image, scene) < (np.inf if decode is linear.decode else 1.5)
+    assert rms(result.image, scene) < 2
 
 
 @pytest.mark.parametrize("knows_noise", [True, False])

@@ -21,12 +21,12 @@ def decode(cli, imported, shared, tmp_path):
 @pytest.mark.parametrize(
     ("name", "options", "scale", "reported"),
     [
-        ("clean.csv", [], 1, ""),
-        ("spreadsheet.csv", [], 1, ""),
-        ("repr.txt", [], 1, ""),
-        ("watts.csv", [], 1e-9, ""),
-        ("pairs-uint16.npy", ["--pairs"], 100, ""),
-        ("short.csv", ["--truncate"], 1, ""),
+        ("clean.csv", [], 1, None),
+        ("spreadsheet.csv", [], 1, None),
+        ("repr.txt", [], 1, None),
+        ("watts.csv", [], 1e-9, None),
+        ("pairs-uint16.npy", ["--pairs"], 100, None),
+        ("short.csv", ["--truncate"], 1, None),
         ("late.csv", [], 1, "lag"),
         ("inverted.csv", [], 1, "inver"),
         ("dropout.csv", [], 1, "12 readings"),
@@ -36,8 +36,11 @@ def decode(cli, imported, shared, tmp_path):
 def test_each_sample_gives_the_scene(decode, shared, tmp_path, name, options, scale, reported):
     outcome = decode(name, *options)
     assert outcome.code == 0, outcome.err
-    messages = "".join(outcome.out.lower().splitlines()[1:])
-    assert reported in messages
+    findings = spc.measure(spc.load(tmp_path / "imported0")).findings
+    faults = [finding.message for finding in findings if finding.kind != "offset"]
+    assert (
+        any(reported in each.lower() and each in outcome.out for each in faults) if reported else not faults
+    )
     image, scene = np.load(tmp_path / "out.npy"), np.loadtxt(shared / "inputs/scene.csv", delimiter=",")
     scale = scale or np.vdot(image, scene) / np.vdot(scene, scene)
     assert np.sqrt(np.mean((image / scale - scene) ** 2)) < 0.02
