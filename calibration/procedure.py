@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from calibration import advice, field, response
 from calibration.showing import show
 from spc._support import seeded
+from spc._support.arguments import expect
 from spc.acquisition import probes
 from spc.core.calibration import MAX_LAG, Calibration, Pace
 from spc.core.patterns import Bits, HadamardRows, Patterns
@@ -41,6 +42,7 @@ def calibrate(
     return once the bench is as `STEPS[step]` says; `stage("scene")` follows the last. A mock does all that
     itself: `calibrate(mock, mock.stage)`.
     """
+    expect(rig, Rig, "info", "expose")
     if unknown := set(steps) - set(STEPS):
         raise InputError(f"There is no calibration step {min(unknown)!r}; choose from {', '.join(STEPS)}.")
     if stage is None or not steps:

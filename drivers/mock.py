@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from drivers.bench.model import Bench
 from drivers.bench.settings import PRESETS, AnyBench
 from spc import scenes
+from spc._support.arguments import expect
 from spc.core.recording import Recording
 from spc.core.rig import SATURATED, Batch, Readings, Rig, RigInfo
 
@@ -48,6 +49,7 @@ class MockRig(Rig):
 
     def rehearsal(self, recording: Recording) -> str:
         """What to expect on the bench, once this rig has captured `recording` and nothing else."""
+        expect(recording, Recording)
         clipped = np.count_nonzero(recording.raw.flags & SATURATED)
         duration = f"{self._elapsed:.3g} s" if self._elapsed < 120 else f"{self._elapsed / 60:,.0f} min"
         if self.info.full_scale is None:

@@ -9,6 +9,7 @@ from drivers.bench.optics import white_level
 from drivers.bench.settings import BenchSettings
 from drivers.mock import MockRig
 from spc import scenes
+from spc._support.arguments import expect
 from spc.core.calibration import Calibration
 from spc.core.orientation import as_seen
 from spc.core.rig import Batch
@@ -23,6 +24,7 @@ class TwinRig(MockRig):
     """
 
     def __init__(self, scene: ArrayLike, calibration: Calibration, noise: float = 0.0, seed: int = 0) -> None:
+        expect(calibration, Calibration)
         image = np.atleast_3d(scenes.as_scene(scene))
         seen = as_seen(image, calibration.orientation or "upright").shape
         if seen != (needed := (*calibration.shape, np.size(calibration.dark))):

@@ -103,6 +103,8 @@ def letter_f(shape: Shape) -> NDArray[np.float64]:
 
 def as_scene(scene: ArrayLike) -> NDArray[np.float64]:
     """Check an array as a scene: (height,), (height, width) or (height, width, channels), real and finite."""
+    if isinstance(scene, str | os.PathLike):
+        raise InputError(f"A scene is an array, not {scene!r}. spc.scenes.load(file) reads one.")
     array = np.asarray(scene)
     if array.dtype.kind not in "biuf" or array.ndim not in (1, 2, 3):
         raise InputError(

@@ -12,6 +12,7 @@ from drivers.detectors.base import Detector
 from drivers.dmd.pacing import Sequencer, Stepper
 from drivers.dmd.timing import Stepped, Triggered
 from drivers.modulators.base import Modulator
+from spc._support.arguments import expect
 from spc._support.limits import Shape
 from spc.core.mirrors import MirrorMap
 from spc.core.patterns import Patterns
@@ -34,6 +35,8 @@ class DmdRig(Rig):
         timing: Stepped | Triggered | None = None,
         **placement: Any,
     ) -> None:
+        expect(modulator, Modulator, "size", "show", "close")
+        expect(detector, Detector, "read", "close")
         self._modulator, self._detector = modulator, detector
         with ExitStack() as stack:
             stack.callback(detector.close)

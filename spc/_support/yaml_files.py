@@ -11,6 +11,7 @@ from typing import Annotated, Any, TypeVar, get_args, get_type_hints
 import yaml
 from pydantic import AfterValidator, BeforeValidator, TypeAdapter, ValidationError, ValidationInfo
 
+from spc._support.own_code import is_own
 from spc.errors import InputError
 
 T = TypeVar("T")
@@ -33,13 +34,12 @@ class _Loader(yaml.SafeLoader):
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
         seen = set()
         for key, _ in node.value:
-            if (name := str(key.value).lower()) in seen:
+            if (name := str(key.value)) in seen:
                 raise yaml.MarkedYAMLError(
                     problem=f"{key.value!r} is given twice", problem_mark=key.start_mark
                 )
             seen.add(name)
-        mapping = super().construct_mapping(node, deep)
-        return {str(key).lower(): value for key, value in mapping.items()}
+        return super().construct_mapping(node, deep)
 
     def construct_yaml_int(self, node: Any) -> int:
         return int(node.value) if node.value.isdecimal() else super().construct_yaml_int(node)
@@ -60,7 +60,7 @@ def read(path: Path, cls: type[T]) -> T:
         _refuse_alias_bombs(content)
         if not isinstance(content, dict):
             raise InputError(f"expected the keys {', '.join(sorted(_keys(cls)))}")
-        return validate(cls, content, {"folder": path.parent})
+        return validate(cls, _lower_case(content), {"folder": path.parent})
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except yaml.MarkedYAMLError as error:
@@ -82,6 +82,21 @@ def _refuse_alias_bombs(content: Any) -> None:
         nodes += node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
         if len(nodes) > _MAX_NODES:
             raise InputError(f"it expands to over {_MAX_NODES:,} values")
+
+
+def _lower_case(content: Any) -> Any:
+    """Our keys ignore case. The arguments of a user's own code stay as they were typed, at any depth."""
+    if not isinstance(content, dict):
+        return list(map(_lower_case, content)) if isinstance(content, list) else content
+    typed = {"kind" if str(key).lower() == "kind" else key: value for key, value in content.items()}
+    if is_own(typed) and len(typed) == len(content):
+        return typed
+    lowered = {}
+    for key, value in content.items():
+        if (name := str(key).lower()) in lowered:
+            raise InputError(f"{key!r} is given twice")
+        lowered[name] = _lower_case(value)
+    return lowered
 
 
 def validate(cls: type[T], content: Any, context: Any = None) -> T:

@@ -3,16 +3,16 @@
 import os
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, suppress
-from pathlib import Path
 
 import numpy as np
 
+from spc._support.arguments import as_path, expect
 from spc.acquisition.schedule import Schedule
 from spc.core.calibration import Calibration
 from spc.core.recording import Block, Manifest, Recording
 from spc.core.rig import SATURATED, Batch, Readings, Rig, read
 from spc.errors import InputError, MiscountError, RecordingError, RigError
-from spc.plans.base import Plan
+from spc.plans.base import Plan, description_of
 from spc.storage.folder import FolderJournal
 from spc.storage.journal import Journal
 
@@ -34,11 +34,13 @@ def capture(
     journal whenever readings have been added, and must return quickly. Whatever stops a capture is raised
     again with a `recording` attribute that holds the readings so far.
     """
+    expect(rig, Rig, "info", "expose")
+    expect(calibration, Calibration, optional=True)
     if resume and path is None:
         raise InputError("Only a capture on disk can be resumed: give its path.")
     if calibration is not None:
         calibration.check(rig.info)
-    manifest = Manifest(rig.info, plan.describe(), calibration)
+    manifest = Manifest(rig.info, description_of(plan), calibration)
     schedule = Schedule(plan, rig.info, calibration)
     blocks = schedule.blocks()
     first = next(blocks)  # An impossible plan is refused here, before any folder is made.
@@ -46,8 +48,10 @@ def capture(
         journal = (
             Journal(manifest)
             if path is None
-            else stack.enter_context(FolderJournal(Path(path), manifest, resume))
+            else stack.enter_context(FolderJournal(as_path(path), manifest, resume))
         )
+        if path is None:
+            journal.log("started")
         try:
             _run(rig, schedule, blocks, first, journal, watch)
             journal.finish()

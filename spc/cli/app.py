@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import pkgutil
 import signal
 import sys
@@ -9,6 +10,7 @@ from importlib import import_module
 
 import typer
 
+from spc._support import own_code
 from spc.cli import commands
 from spc.errors import SpcError
 
@@ -30,8 +32,12 @@ def main(arguments: list[str] | None = None) -> None:
     atexit.register(gc.freeze)
     # `kill` then unwinds as Ctrl-C does, which leaves the mirrors idle and notes the stop.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):  # A name that the console cannot spell must not end a batch.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     try:
-        app(arguments, prog_name="spc")
+        with own_code.reported():
+            app(arguments, prog_name="spc")
     except (SpcError, OSError, MemoryError) as error:
         print("Error:", str(error) or "out of memory.", *getattr(error, "__notes__", ()), file=sys.stderr)
         sys.exit(1)

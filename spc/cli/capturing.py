@@ -10,17 +10,22 @@ from spc.cli import experiment as experiments
 from spc.cli.progress import progress_bar
 from spc.core.calibration import Calibration
 from spc.core.rig import Rig
-from spc.plans.base import Plan
+from spc.errors import InputError
+from spc.files.plan_kinds import plan_for
+from spc.plans.base import Plan, queries_of
 from spc.storage.journal import Journal
 
 
 def run(file: Path, output: Path, resume: bool, live: bool) -> None:
     experiment = experiments.read(file)
-    plan = experiments.plan_of(experiment, file)
+    if experiment.plan is None:
+        raise InputError(f"{file}: 'plan' is missing, as in plan: {{kind: columns, budget: 1024}}.")
     calibration = Calibration.load(experiment.calibration) if experiment.calibration else None
     with ExitStack() as stack:
         rig = stack.enter_context(experiment.rig.open())
-        print(_announcement(rig, plan), flush=True)
+        plan = plan_for(experiment.plan, rig.info.shape)
+        # Timing runs the plan, and a user's own may keep state, so it gets one of its own.
+        print(_announcement(rig, plan_for(experiment.plan, rig.info.shape)), flush=True)
         progress = stack.enter_context(progress_bar("exposures", plan.exposures))
         watchers: list[Watcher] = [lambda journal: progress(journal.exposures)]
         if live:
@@ -53,7 +58,7 @@ def _announcement(rig: Rig, plan: Plan) -> str:
 
 
 def _duration(rig: Rig, plan: Plan) -> float | None:
-    first = next(plan.run(rig.info.shape))
+    first = next(queries_of(plan, rig.info.shape))
     seconds = rig.seconds(first)
     if seconds is None or not plan.adaptive:
         return seconds and seconds * plan.budget / len(first)

@@ -1,15 +1,20 @@
-"""What every plan is, and the few things that several plans share."""
+"""What every plan is, the door through which a user's own passes, and what several plans share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
-from dataclasses import asdict
+from dataclasses import fields, is_dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from spc import plans
+from spc._support.arguments import expect
+from spc._support.describing import plain
 from spc._support.limits import Shape
 from spc.core.patterns import Patterns
+from spc.errors import InputError
+from spc.plans.showable import showable
 
 Queries = Generator[Patterns, NDArray[np.float64], None]
 
@@ -18,7 +23,12 @@ _BATCH_BYTES = 4 << 20
 
 
 class Plan(ABC):
-    """Chooses patterns. It does no I/O, and given the same replies it always asks the same again."""
+    """Chooses patterns. It does no I/O, and given the same replies it always asks the same again.
+
+    kind:      its name in a recording; by default that of its class.
+    adaptive:  it reads the replies, so each batch must wait for late readings.
+    exposures_per_measurement:  2 to show each plain mask and then its complement.
+    """
 
     kind: ClassVar[str]
     adaptive: ClassVar[bool] = False
@@ -27,7 +37,7 @@ class Plan(ABC):
 
     @abstractmethod
     def run(self, shape: Shape) -> Queries:
-        """Yield batches of patterns and receive one value per pattern, summed over channels.
+        """Yield Patterns or bool masks (count, height, width); receive one value each, summed over channels.
 
         A plan that is impossible on this frame raises InputError before its first batch.
         """
@@ -37,7 +47,68 @@ class Plan(ABC):
         return self.budget * self.exposures_per_measurement
 
     def describe(self) -> dict[str, Any]:
-        return {"kind": self.kind, **asdict(self)}  # type: ignore[call-overload]
+        """The settings that a resumed capture must share: the fields, or else the public attributes."""
+        if is_dataclass(self) and _is_ours(self):
+            names = [each.name for each in fields(self)]
+        else:
+            holders = (self, *(cls for cls in type(self).__mro__ if cls not in Plan.__mro__))
+            names = [name for holder in holders for name in vars(holder) if not name.startswith("_")]
+            names = [name for name in names if name in vars(self) or _is_setting(getattr(type(self), name))]
+        kind = getattr(self, "kind", type(self).__name__)
+        return plain({"kind": kind} | {name: getattr(self, name) for name in names})
+
+
+def _is_setting(member: Any) -> bool:
+    return not hasattr(member, "__get__") and not callable(member)
+
+
+def _is_ours(plan: Plan) -> bool:
+    return type(plan).__module__.startswith("spc.")
+
+
+def description_of(plan: Plan) -> dict[str, Any]:
+    """What a recording keeps of a plan. Our kinds promise certain patterns, so no other plan may bear one."""
+    expect(plan, Plan)
+    name = type(plan).__name__
+    if not isinstance(budget := getattr(plan, "budget", None), int | np.integer) or budget < 1:
+        raise InputError(f"{name} needs a `budget`, its number of measurements, not {budget!r}.")
+    described = plain({"kind": name, "budget": budget} | plan.describe())
+    kind = str(described["kind"])
+    taken = not _is_ours(plan) and kind.lower() in ("import", *map(str.lower, dir(plans)))
+    return described | {"kind": f"own {kind}" if taken else kind}
+
+
+def queries_of(plan: Plan, shape: Shape) -> Queries:
+    """Run a plan. All that shows, stores or exports its patterns takes them from here."""
+    return plan.run(shape) if _is_ours(plan) else _checked(plan, shape)
+
+
+def _checked(plan: Plan, shape: Shape) -> Queries:
+    name, queries = type(plan).__name__, plan.run(shape)
+    if not isinstance(queries, Iterator):
+        raise InputError(f"{name}.run must yield its patterns, not return {type(queries).__name__}.")
+    reply: Any = None
+    count = 0
+    while True:
+        try:
+            asked = queries.send(reply) if _listens(queries) else next(queries)
+        except StopIteration:
+            break
+        try:
+            shown, values = showable(asked, shape, plan.exposures_per_measurement == 2)
+        except InputError as error:
+            raise InputError(f"{name} asked for patterns that cannot be shown. {error}") from None
+        reply = (yield shown) if len(shown) else np.empty(0)
+        reply = reply if reply is None else values(reply)  # Exporting has no readings to reply with.
+        count += len(shown)
+    if not count:
+        raise InputError(f"{name} asked for no patterns.")
+
+
+def _listens(queries: Any) -> bool:
+    """Whether a reply can be sent: not while the plan is in a `yield from` over a list or an array."""
+    inner = getattr(queries, "gi_yieldfrom", None)
+    return hasattr(queries, "send") if inner is None else _listens(inner)
 
 
 def batches(count: int, bytes_each: int) -> Iterator[range]:
@@ -49,8 +120,3 @@ def batches(count: int, bytes_each: int) -> Iterator[range]:
 def centres(count: int, length: int) -> NDArray[np.intp]:
     """The middle pixels of `count` equal strips across `length` pixels."""
     return (2 * np.arange(count) + 1) * length // (2 * count)
-
-
-def queries_of(plan: Plan, shape: Shape) -> Queries:
-    """Run a plan. All that shows, stores or exports its patterns takes them from here."""
-    return plan.run(shape)

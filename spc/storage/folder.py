@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from spc._support.arguments import as_path, expect
 from spc._support.limits import check_size
 from spc.core.recording import Block, Manifest, Recording
 from spc.core.rig import Readings
@@ -26,7 +27,7 @@ T = TypeVar("T")
 
 def load(path: str | os.PathLike[str]) -> Recording:
     """Open a recording, finished or not. Nothing on disk is changed."""
-    recording, _ = _read(Path(path))
+    recording, _ = _read(as_path(path))
     covered = sum(block.patterns.exposures for block in recording.blocks)
     if covered < recording.exposures:  # The pattern file stops short; resuming makes the rest again.
         return replace(recording, raw=recording.raw[:covered], complete=False)
@@ -35,12 +36,20 @@ def load(path: str | os.PathLike[str]) -> Recording:
 
 def save(recording: Recording, path: str | os.PathLike[str]) -> None:
     """Write a recording into a new folder."""
-    with FolderJournal(Path(path), recording.manifest, resume=False) as journal:
+    expect(recording, Recording)
+    with FolderJournal(
+        as_path(path), recording.manifest, resume=False, dated=bool(recording.events)
+    ) as journal:
         for number, block in enumerate(recording.blocks):
             journal.expect(number, block)
         journal.add(recording.raw)
         journal.sync()
-        if recording.complete:
+        for event in recording.events:
+            if event.get("event") != "finished" or (
+                recording.complete and is_finished((event,), journal.exposures)
+            ):
+                journal.keep(event)
+        if recording.complete and not journal.recording().complete:
             journal.finish()
 
 
@@ -95,7 +104,8 @@ class FolderJournal(Journal):
 
     path: Path
 
-    def __init__(self, path: Path, described: Manifest, resume: bool) -> None:
+    def __init__(self, path: Path, described: Manifest, resume: bool, dated: bool = False) -> None:
+        """`dated` is for a recording that began elsewhere, and brings its own events."""
         super().__init__(described)
         self.path = path
         self._synced = time.monotonic()
@@ -111,6 +121,8 @@ class FolderJournal(Journal):
             }
             if stored is None:
                 self._create()
+                if not dated:
+                    self.log("started")
             else:
                 self._take_over(*stored)
             self._open = stack.pop_all()
@@ -157,7 +169,6 @@ class FolderJournal(Journal):
                 os.fsync(folder)
             os.close(folder)
         self._truncate(0)
-        self.log("started")
 
     def _take_over(self, stored: Recording, pattern_bytes: int) -> None:
         self._blocks, self._events = list(stored.blocks), list(stored.events)
@@ -188,9 +199,9 @@ class FolderJournal(Journal):
         self._write(READINGS, [] if exposures else [table.header(self.manifest.rig.channels)], durable=True)
         super()._truncate(exposures)
 
-    def log(self, event: str, **details: Any) -> None:
-        super().log(event, **details)
-        self._write(EVENTS, [json.dumps(self._events[-1]).encode() + b"\n"], durable=True)
+    def keep(self, event: dict[str, Any]) -> None:
+        super().keep(event)
+        self._write(EVENTS, [json.dumps(event).encode() + b"\n"], durable=True)
 
     def sync(self) -> None:
         self._write(READINGS, [], durable=True)

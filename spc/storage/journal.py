@@ -64,7 +64,10 @@ class Journal:
         self._buffer = self._buffer[:exposures]  # The next add reallocates, so snapshots stay as they were.
 
     def log(self, event: str, **details: Any) -> None:
-        self._events.append({"time": now(), "event": event, "exposures": self.exposures, **details})
+        self.keep({"time": now(), "event": event, "exposures": self.exposures, **details})
+
+    def keep(self, event: dict[str, Any]) -> None:
+        self._events.append(event)
 
     def sync(self) -> None:
         """Wait until everything added so far would survive a power cut."""

@@ -1,21 +1,23 @@
 """A study as its YAML file describes it, and the trials that follow from it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, fields
+import inspect
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BeforeValidator, Field, TypeAdapter, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, ValidationInfo
 
 from spc import scenes
-from spc._support import seeded, yaml_files
+from spc._support import own_code, seeded, yaml_files
 from spc._support.limits import Shape, frame_shape
 from spc._support.settings import Budget, Count, NonNegative, Seed, settings
 from spc.errors import InputError
-from spc.files.plan_kinds import KINDS, AnyPlan
+from spc.files.plan_kinds import KINDS, AnyPlan, plan_for
 from spc.plans.base import Plan
 from spc.reconstruction import METHODS
 from spc.studies.column_l1 import COLUMN_DECODERS
@@ -51,32 +53,61 @@ def _scene(name: Any, info: ValidationInfo) -> Any:
 
 @settings
 class Strategy:
-    """A plan without budget or seed, and the decoders to try on each of its recordings."""
+    """A plan without budget or seed, and the decoders to try on each of its recordings.
+
+    A decoder is one of ours, a function, or "module:name". `folder` has the modules and files that are named.
+    """
 
     name: str
     plan: Annotated[dict[str, Any], BeforeValidator(_plan_settings)]
-    decoders: OneOrMore[str] = Field(default=["auto"])
+    decoders: OneOrMore[str | Callable[..., Any]] = Field(default=["auto"])
     per_column: Count | None = None
     levels: tuple[float, float] | None = None
+    folder: Annotated[yaml_files.FilePath, AfterValidator(Path.resolve)] = Field(
+        Path(), validate_default=True
+    )
 
     def __post_init__(self) -> None:
         # The name goes into a CSV file, where a spreadsheet would run one that starts with = + - or @.
         if not (self.name[:1].isalnum() and self.name.isprintable()):
             raise InputError(f"a name is one line that starts with a letter or digit, not {self.name!r}")
-        known = (*METHODS, *COLUMN_DECODERS)
-        for decoder in set(self.decoders) - set(known):
-            raise InputError(f"unknown decoder {decoder!r}: {yaml_files.nearest(decoder, known)}")
+        if len(self.methods()) < len(self.decoders):
+            raise InputError("two decoders have the same name")
 
-    def build(self, budget: int, seed: int, width: int, in_exposures: bool) -> Plan:
+    def methods(self) -> dict[str, Any]:
+        """Each decoder as `reconstruct` takes it, by its name in the tables."""
+        known = (*METHODS, *COLUMN_DECODERS)
+        methods: dict[str, Any] = {}
+        for decoder in self.decoders:
+            if callable(decoder):
+                methods[getattr(decoder, "__name__", type(decoder).__name__)] = decoder
+            elif ":" in decoder:
+                methods[decoder] = own_code.load(decoder, self.folder)
+            elif decoder.lower() in known:
+                methods[decoder.lower()] = decoder.lower()
+            else:
+                raise InputError(f"unknown decoder {decoder!r}: {yaml_files.nearest(decoder, known)}")
+        return methods
+
+    def maker(self) -> Any:
+        """The class or function that the plan's kind names, if it names any."""
+        if own_code.is_own(self.plan):
+            return own_code.load(self.plan["kind"], self.folder)
+        kind = str(self.plan.get("kind")).lower()
+        return resolve_name(KINDS[kind]) if kind in KINDS else None
+
+    def described(self, budget: int, seed: int, width: int) -> Any:
         chosen = self.plan | {"budget": budget}
-        if (kind := str(chosen.get("kind")).lower()) in KINDS:
-            cls = resolve_name(KINDS[kind])
-            chosen["budget"] //= cls.exposures_per_measurement if in_exposures else 1
-            if any(each.name == "seed" for each in fields(cls)):
-                chosen["seed"] = seed
+        if (maker := self.maker()) and "seed" in inspect.signature(maker).parameters:
+            chosen["seed"] = seed
         if self.per_column:
-            chosen["columns"] = min(max(chosen["budget"] // self.per_column, 1), width)
-        return yaml_files.validate(AnyPlan, chosen)
+            chosen["columns"] = min(max(budget // self.per_column, 1), width)
+        return yaml_files.validate(AnyPlan, chosen, {"folder": self.folder})
+
+    def build(self, budget: int, seed: int, shape: Shape, in_exposures: bool) -> Plan:
+        if in_exposures:  # Only a plan that has been made can say whether it shows pairs.
+            budget //= self.build(max(budget // 2, 1), seed, shape, False).exposures_per_measurement
+        return plan_for(self.described(budget, seed, shape[1]), shape)
 
 
 @dataclass(frozen=True)
@@ -102,8 +133,8 @@ class Trial:
             return scenes.family(self.scene, self.study.shape, self.seed("scene"), self.study.random_knots)
         return scenes.load(self.scene)
 
-    def plan(self, width: int) -> Plan:
-        return self.strategy.build(self.budget, self.seed("plan"), width, self.study.count == "exposures")
+    def plan(self, shape: Shape) -> Plan:
+        return self.strategy.build(self.budget, self.seed("plan"), shape, self.study.count == "exposures")
 
 
 @settings
@@ -133,7 +164,7 @@ class Study:
             raise InputError(f"that makes {total:,.0f} trials, past the limit of {MAX_TRIALS:,}")
         for strategy in self.strategies:
             try:
-                strategy.build(min(self.budgets), 0, self.shape[1], self.count == "exposures")
+                strategy.described(min(self.budgets), 0, self.shape[1])
             except InputError as error:
                 raise InputError(f"the plan of {strategy.name!r}: {error}") from None
 

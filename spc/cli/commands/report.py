@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from spc._support import own_code
 from spc.cli.commands.reconstruct import AsRead, Force, Levels, Method, decoder_options
 from spc.errors import SpcError
 
@@ -28,7 +29,8 @@ def command(
     check_suffix(output, (".html", ".htm"))
     check_free(output, force)
     try:
-        result, problem = reconstruct(recording, **options), ""
+        with own_code.reported():
+            result, problem = reconstruct(recording, **options), ""
     except SpcError as error:
         result, problem = None, str(error)
     with drafted(output) as draft:

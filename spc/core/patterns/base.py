@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from spc._support.limits import Shape
 from spc.errors import InputError
-from spc.operators.sensing import Product
+from spc.operators.sensing import Dense, Product
 
 Coding = Literal["mask", "pair", "signed"]
 """How readings relate to a pattern.
@@ -40,9 +40,9 @@ class Patterns(ABC):
     def lit(self) -> NDArray[np.bool_]:
         """The first mask of each pattern, shaped (patterns, height, width)."""
 
-    @abstractmethod
     def product(self) -> Product:
         """Multiplication by the weights. Import compiled kernels in here, so that a capture needs none."""
+        return Dense(self.matrix().astype(np.float64))
 
     @property
     def solid(self) -> bool:

@@ -9,7 +9,8 @@ from spc._support.settings import settings
 from spc.core.recording import Block, Manifest, Recording
 from spc.core.rig import Readings, RigInfo
 from spc.errors import InputError
-from spc.files.plan_kinds import AnyPlan
+from spc.files.plan_kinds import AnyPlan, plan_for
+from spc.plans.base import description_of, queries_of
 
 
 @settings
@@ -21,10 +22,12 @@ class _Experiment:
 
 def planned(path: Path, shape: Shape) -> Recording:
     """The file's plan as a recording that has no readings yet."""
-    plan = yaml_files.read(path, _Experiment).plan
+    plan = plan_for(yaml_files.read(path, _Experiment).plan, shape)
+    described = description_of(plan)
     if plan.adaptive:
+        kind = described["kind"]
         raise InputError(
-            f"The {plan.kind} plan chooses each mask from the readings so far, so it has none to export."
+            f"The {kind} plan chooses each mask from the readings so far, so it has none to export."
         )
-    blocks = tuple(Block(patterns) for patterns in plan.run(shape))
-    return Recording(Manifest(RigInfo("export", shape), plan.describe()), blocks, Readings.join([]), False)
+    blocks = tuple(Block(patterns) for patterns in queries_of(plan, shape))
+    return Recording(Manifest(RigInfo("export", shape), described), blocks, Readings.join([]), False)

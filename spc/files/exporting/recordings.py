@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from spc._support.arguments import as_path, expect
 from spc._support.limits import check_size
 from spc.core.mirrors import MirrorMap
 from spc.core.patterns import Patterns
@@ -27,7 +28,8 @@ _ADVICE = "Export the readings as CSV, and read the patterns from the recording 
 
 def export_recording(recording: Recording, path: str | os.PathLike[str], force: bool = False) -> None:
     """Write `recording` in the format that the suffix names."""
-    path = Path(path)
+    expect(recording, Recording)
+    path = as_path(path)
     check_suffix(path, _WRITERS)
     check_free(path, force)
     with drafted(path) as draft:

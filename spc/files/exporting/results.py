@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from spc._support.arguments import as_path, expect
 from spc.core.recording import Recording
 from spc.core.result import Result
 from spc.errors import InputError
@@ -20,7 +21,9 @@ def save_result(
     result: Result, path: str | os.PathLike[str], recording: Recording | None = None, force: bool = False
 ) -> None:
     """Write `result` in the format that the suffix names, noting which `recording` it came from."""
-    write_result(result, Path(path), None if recording is None else origin(recording), force)
+    expect(result, Result)
+    expect(recording, Recording, optional=True)
+    write_result(result, as_path(path), None if recording is None else origin(recording), force)
 
 
 def write_result(result: Result, path: Path, source: dict[str, Any] | None, force: bool) -> None:

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from spc._support import own_code
 from spc._support.parallel import run_each
 from spc.core.result import Result
 from spc.errors import InputError, SpcError
@@ -75,7 +76,8 @@ def _target(output: Path, name: str, several: bool) -> Path:
 def _decode(options: dict[str, Any], run: Path) -> tuple[Result, dict[str, Any]] | str:
     try:
         recording = load(run)
-        result = reconstruct(recording, **options)
+        with own_code.reported():
+            result = reconstruct(recording, **options)
     except (SpcError, OSError) as error:
         return str(error)
     except Exception as error:  # Not even a fault of ours may cost the other runs.

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spc._support.limits import Shape, frame_shape
-from spc.core.patterns import Coding, merge
+from spc.core.patterns import Coding, Patterns, merge
 from spc.core.recording import Recording
 from spc.errors import InputError
 from spc.files.importing import columns, images
@@ -22,6 +22,7 @@ from spc.files.importing.named import ORDERS, flipped, named_patterns
 from spc.files.importing.readings import numbers
 from spc.files.importing.refusals import reading
 from spc.files.importing.tables import Decimal, Table, read_table
+from spc.files.importing.weights import compact
 from spc.storage.folder import MANIFEST, load
 
 _TOO_MANY_TO_SHARE_A_SIGN = 16
@@ -62,6 +63,18 @@ class Import:
         }
         return replace(recording, manifest=replace(recording.manifest, plan=plan))
 
+    def stack(self) -> Patterns:
+        """The patterns alone, to be shown."""
+        source = Path(self.patterns)
+        if source.name.lower() in ORDERS and not source.exists():
+            return self._named(source.name.lower(), "pair" if self.pairs else "mask")
+        if (source / MANIFEST).is_file():
+            return self._planned(source)[0]
+        with ExitStack() as open_files:
+            patterns = self._patterns(*_split(self.patterns), open_files)
+            frames = Frames.of(patterns, self.shape, set(), self.axis, self.column_major, self.flip)
+            return compact(frames, self.pairs)[0]
+
     def _against_name(self, order: str) -> Recording:
         if self.shape is None:
             raise InputError(f"--patterns {order} needs the frame's --shape HxW.")
@@ -73,10 +86,19 @@ class Import:
         if not self.pairs and one_sign and readings.size >= _TOO_MANY_TO_SHARE_A_SIGN:
             coding = "mask"
             self.notes.append("All readings have one sign, so the patterns are taken as 0/1 masks.")
-        stack = named_patterns(order, shape, coding, self.column_major)
-        return recording_of(flipped(stack, self.flip) if self.flip else stack, readings, self.truncate)
+        return recording_of(self._named(order, coding), readings, self.truncate)
+
+    def _named(self, order: str, coding: Coding) -> Patterns:
+        stack = named_patterns(order, frame_shape(self.shape or ()), coding, self.column_major)
+        return flipped(stack, self.flip) if self.flip else stack
 
     def _against_plan(self, folder: Path) -> Recording:
+        stack, plan = self._planned(folder)
+        readings = self._readings({len(stack)}, stack.coding == "pair")
+        weight = plan.get("weight") if plan["kind"] == "import" else None
+        return recording_of(stack, readings, self.truncate, plan=plan, weight=weight)
+
+    def _planned(self, folder: Path) -> tuple[Patterns, dict[str, Any]]:
         planned = load(folder)
         stacks = merge(block.patterns for block in planned.blocks)
         if len(stacks) != 1:
@@ -89,9 +111,7 @@ class Import:
                     folder, *planned.shape
                 )
             )
-        readings = self._readings({len(stacks[0])}, stacks[0].coding == "pair")
-        plan = planned.manifest.plan
-        return recording_of(stacks[0], readings, self.truncate, plan=plan, weight=plan.get("weight"))
+        return stacks[0], planned.manifest.plan
 
     def _against_file(self, path: Path, name: str | None) -> Recording:
         with ExitStack() as open_files:

@@ -10,7 +10,8 @@ from spc._support.limits import check_size
 from spc.core.patterns import Bits, Coding, Grey, Patterns
 from spc.errors import InputError
 from spc.files.importing.frames import Frames
-from spc.files.importing.structure import as_regions, shortest, without_complements
+from spc.files.importing.structure import as_regions, without_complements
+from spc.plans.shortest import shortest
 
 _MIRROR_ON = (1, 255, 65535)
 _SHARE_THAT_MAKES_A_MASK = 0.7

@@ -1,0 +1,56 @@
+"""Masks of your own."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from spc._support.describing import digest, plain
+from spc._support.limits import Shape
+from spc.core.patterns import Patterns
+from spc.errors import InputError
+from spc.plans.base import Plan, Queries, batches
+from spc.plans.shortest import shortest
+from spc.plans.showable import packed, showable
+
+
+class Given(Plan):
+    """Shows `masks` (count, height, width) in order: bool, 0 and 1, or 0 and 255.
+
+    pairs:   follow each mask with its complement, and measure the difference. Masks may then be -1 and +1.
+    budget:  show only the first so many.
+    """
+
+    kind = "given"
+
+    def __init__(
+        self, masks: ArrayLike | Patterns, pairs: bool = False, *, budget: int | None = None
+    ) -> None:
+        if isinstance(masks, Patterns):
+            patterns = showable(masks, masks.shape, pairs)[0]
+            if pairs and patterns.coding != "pair":
+                patterns = packed(patterns.lit(), pairs)
+        else:
+            patterns = shortest(bits) if len(bits := packed(masks, pairs)) else bits
+        self.budget = len(patterns) if budget is None else budget
+        if not isinstance(self.budget, int | np.integer) or not 0 < self.budget <= len(patterns):
+            raise InputError(f"{len(patterns):,} masks are given, so the budget cannot be {self.budget!r}.")
+        self.patterns = patterns[: self.budget]
+
+    @property
+    def exposures_per_measurement(self) -> int:  # type: ignore[override]
+        return self.patterns.per_pattern
+
+    def run(self, shape: Shape) -> Queries:
+        if self.patterns.shape != shape:
+            raise InputError(f"The masks are shaped {self.patterns.shape}, but the frame is {shape}.")
+        for batch in batches(self.budget, sum(each[:1].nbytes for each in self.patterns.arrays().values())):
+            yield self.patterns[batch.start : batch.stop]
+
+    def describe(self) -> dict[str, Any]:
+        masks = digest(str(plain(self.patterns)).encode())
+        pairs = self.patterns.coding == "pair"
+        return {"kind": self.kind, "budget": int(self.budget), "pairs": pairs, "masks": masks}
+
+    def __repr__(self) -> str:
+        return "<Given: {budget} masks {masks}, pairs={pairs}>".format(**self.describe())
