@@ -11,8 +11,10 @@ from spc.acquisition.probes import bounded
 from spc.core.patterns import Boxes, Patterns
 from spc.core.rig import SATURATED, Readings, Rig, read
 
-_CODE = np.array([bit == "1" for bit in "111111010101100110111011010010011100010111100101000110000100000"])
-"""A maximum-length sequence, which resembles no shifted copy of itself."""
+_SEQUENCE = [bit == "1" for bit in "1111100011011101010000100101100"]
+"""Of maximum length, so it resembles no shifted copy of itself."""
+_CODE = np.array([*_SEQUENCE, *np.logical_not(_SEQUENCE), False])
+"""Two uploads, the second the first one's complement: each of a DMD's bit planes must show on and off."""
 _SHIFTS = range(-2, 9)
 _CHANCE = 0.45  # A correlation that noise alone hardly ever reaches.
 _CARRY_OVER = 0.05
@@ -44,10 +46,13 @@ def rate(rig: Rig, patterns: Patterns) -> float:
 def prove_order(rig: Rig) -> list[Verdict]:
     """Flash all the mirrors in a known code, and judge what the detector saw."""
     height = rig.info.shape[0]
-    levels, clipped = _flash(rig, height)
-    # The two levels of a simulated or differential scene can cancel over the frame, but not over its top.
-    if not _is_clear(levels) and _is_clear((top := _flash(rig, -(-height // 4)))[0]):
-        levels, clipped = top
+    levels, clipped = _flash(rig, 0, height)
+    # The two levels of a simulated or differential scene can cancel over the frame. Only if its top and the
+    # rest prove that, by opposite signs, is an unclear flash no fault of the rig.
+    if not _is_clear(levels) and _is_clear((top := _flash(rig, 0, split := -(-height // 4)))[0]):
+        rest = _flash(rig, split % height, height - split)[0]
+        if np.ptp(rest) and np.corrcoef(top[0], rest)[0, 1] < -_CHANCE:
+            levels, clipped = top
     if clipped == len(levels):
         return [Verdict("failed", "Every reading is saturated.", "Lower the gain, or shade the detector.")]
     verdicts = _judge(levels)
@@ -57,9 +62,9 @@ def prove_order(rig: Rig) -> list[Verdict]:
     return verdicts
 
 
-def _flash(rig: Rig, rows: int) -> tuple[NDArray[np.float64], int]:
-    """The readings of the code on the first `rows`, and how many were saturated."""
-    flashes = Boxes.at(rig.info.shape, 0, 0, _CODE * rows, _CODE * rig.info.shape[1])
+def _flash(rig: Rig, top: int, rows: int) -> tuple[NDArray[np.float64], int]:
+    """The readings of the code on `rows` from `top` down, and how many were saturated."""
+    flashes = Boxes.at(rig.info.shape, top, 0, _CODE * rows, _CODE * rig.info.shape[1])
     half = len(flashes) // 2  # In two batches, since a DMD can ignore an upload and play the one before.
     readings = Readings.join([read(rig, flashes[:half]), read(rig, flashes[half:], half)])
     return bounded(readings.values).sum(axis=1), int(np.count_nonzero(readings.flags & SATURATED))
@@ -99,7 +104,8 @@ def _judge(levels: NDArray[np.float64]) -> list[Verdict]:
         finding = f"{wrong} of {len(lit)} on/off masks were read wrongly."
         advice = (
             "Stepped: lengthen 'settle'. Triggered: check the trigger cable and its ground, and lengthen "
-            "'exposure' and 'dark'. If all-on is hardly brighter than all-off, add light or gain."
+            "'exposure' and 'dark'. If all-on is hardly brighter than all-off, add light or gain. If the "
+            "same masks fail each time, a bit plane of the DMD is dead or stuck."
         )
         return [Verdict("failed", finding, advice)]
     finding = f"All {len(lit)} on/off masks arrived in order: off reads {off:.4g}, on {on:.4g}."

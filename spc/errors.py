@@ -21,5 +21,9 @@ class MiscountError(RigError):
     """A rig's readings do not number its masks, so none of that batch can be trusted."""
 
 
+class ReadingsLost(RigError):
+    """A device no longer has readings that the host lacks, so their masks must be shown again."""
+
+
 class MisfitError(SpcError):
     """The readings do not belong to the patterns, so any picture would be noise."""

@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 
 from drivers.detectors.base import Detector, TriggeredDetector
 from drivers.dmd.timing import Stepped, Triggered
-from drivers.link.session import ReadingsLost
 from drivers.modulators.base import Modulator, TriggeredModulator
 from spc.core.mirrors import MirrorMap
 from spc.core.patterns import Patterns
 from spc.core.rig import REPEATED, Readings
-from spc.errors import InputError, RigError
+from spc.errors import InputError, ReadingsLost, RigError
 
 _MASK_BYTES = 1 << 27
 _SEQUENCE_SECONDS = 10

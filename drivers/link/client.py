@@ -9,12 +9,11 @@ from drivers.link import requests
 from drivers.link.exchange import USUAL_PIECE, Exchange
 from drivers.link.lines import DEFAULT_BAUD, Clock, open_line
 from drivers.link.messages import Ability
-from drivers.link.session import RECONNECT, TIMEOUT, Opener, ReadingsLost, Session
+from drivers.link.session import RECONNECT, TIMEOUT, Opener, Session
 from spc.core.patterns import Patterns
-from spc.core.rig import REPEATED, Batch, Readings, Rig
+from spc.core.rig import Batch, Readings, Rig
 from spc.errors import InputError, RigError
 
-_FRUITLESS_REPEATS = 3
 _PROBE_BYTES, _PROBE_SECONDS = (256, 2048, 16_384, 131_072), 0.1
 _FRAMING = 1.03
 """Bytes on the line per byte of patterns or readings."""
@@ -49,30 +48,15 @@ class SerialRig(Rig):
         patterns = batch.patterns
         if patterns.shape != self.info.shape:
             raise InputError(f"This rig shows patterns shaped {self.info.shape}, not {patterns.shape}.")
-        done = offered = fruitless = 0
-        while done < patterns.exposures:
-            first, rest = done, patterns[done // patterns.per_pattern :]
-            exchange = self._session.begin(
-                requests.show(Batch(rest, batch.start + first), self.info.channels)
-            )
-            try:
-                for readings in self._stream(exchange, rest):
-                    readings.flags[: max(offered - done, 0)] |= REPEATED
-                    done += len(readings)
-                    yield readings
-            except ReadingsLost as error:
-                fruitless = fruitless + 1 if done == first else 0
-                if fruitless > _FRUITLESS_REPEATS:
-                    raise RigError(
-                        f"{error} That keeps happening: check its power supply and cable."
-                    ) from error
-                offered = max(offered, first + exchange.request.exposures_within(exchange.offered))
-            finally:
-                if not exchange.complete:
-                    self._session.abandon(exchange)
+        exchange = self._session.begin(requests.show(batch, self.info.channels))
+        try:
+            yield from self._stream(exchange, patterns)
+        finally:
+            if not exchange.complete:
+                self._session.abandon(exchange)
 
     def _stream(self, exchange: Exchange, patterns: Patterns) -> Iterator[Readings]:
-        """Whole patterns only, so that a pair is never split across a repeat."""
+        """Whole patterns only, so that a pair is never split by a loss."""
         done, seconds = 0, self._rig_seconds(patterns)
         while not exchange.complete:
             self._session.advance(exchange, seconds)

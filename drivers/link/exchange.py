@@ -28,8 +28,6 @@ class Exchange:
         """The device's latest word."""
         self.answered = 0
         """Readings in hand, up to the first gap."""
-        self.offered = 0
-        """The furthest that the body has been sent."""
         self.progressed_at = self._begun_at = now
         self._records = np.empty(request.readings, request.record)
         self._held = bytearray(request.readings + 1)
@@ -93,7 +91,6 @@ class Exchange:
             pieces.append(
                 Piece(self.number, self._next_token(), offset, self.request.body[offset : self._position])
             )
-        self.offered = max(self.offered, self._position)
         return pieces
 
     def _fetch(self) -> Poll:

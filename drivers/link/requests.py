@@ -133,11 +133,6 @@ class Request:
             raise RigError(f"The buffers of {device.info.name} are too small for even one of these patterns.")
         return min(header.size + header.stride * (answered // header.per_pattern + room), len(self.body))
 
-    def exposures_within(self, size: int) -> int:
-        """How many exposures the first `size` bytes of the body ask for."""
-        header = self.header
-        return max(size - header.size, 0) // header.stride * header.per_pattern if header else 0
-
 
 def idle(padding: int = 0) -> Request:
     """Ends the request before it. Padded, it measures the line."""

@@ -14,11 +14,13 @@ from drivers.link.messages import Ability, Identity, State
 from drivers.link.requests import reading_record
 from spc.core.patterns import HadamardRows
 from spc.core.rig import Batch, Readings, Rig
-from spc.errors import MiscountError, RigError, SpcError
+from spc.errors import MiscountError, ReadingsLost, RigError, SpcError
 
 _BUFFER_BYTES = 8 << 20
 _LARGEST_PIECE = 32_768
 _TIMED_PAIRS = 1024
+
+_STATES: dict[type, State] = {MiscountError: State.MISCOUNTED, ReadingsLost: State.OUTRUN}
 
 _log = logging.getLogger(__name__)
 
@@ -107,7 +109,7 @@ class Server:
             text = str(error) if isinstance(error, SpcError) else f"{type(error).__name__}: {error}"
             _log.error("%s", text, exc_info=not isinstance(error, SpcError))
             with self._changed:
-                job.fail(text, State.MISCOUNTED if isinstance(error, MiscountError) else State.FAILED)
+                job.fail(text, _STATES.get(type(error), State.FAILED))
 
     def _show(self, job: Job, batch: Batch) -> None:
         with closing(_counted(self._rig, batch)) as parts:

@@ -20,7 +20,7 @@ from drivers.link.messages import (
     Welcome,
     encode,
 )
-from spc.errors import InputError, MiscountError, RigError
+from spc.errors import InputError, MiscountError, ReadingsLost, RigError
 
 Opener = Callable[[str, int], Line]
 
@@ -28,10 +28,6 @@ TIMEOUT = 5.0
 RECONNECT = 10.0
 _HELLO_SECONDS = 0.2
 _TIMEOUTS_WITHOUT_PROGRESS = 12
-
-
-class ReadingsLost(RigError):
-    """The device no longer has readings that the host lacks, so their masks must be shown again."""
 
 
 class Session:

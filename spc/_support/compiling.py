@@ -1,22 +1,44 @@
-"""Numba's `njit`, with a word to the user when a first run has to wait for the compiler."""
+"""Numba's `njit`, for read-only installs too, with a word to the user who has to wait for the compiler."""
 
 import logging
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-from numba import njit
+import numba
 from numba.core import event
 
 __all__ = ["njit"]
 
 
+def _njit(function: Callable[..., Any] | None = None, *, cache: bool = False, **options: Any) -> Any:
+    if function is None:
+        return partial(_njit, cache=cache, **options)
+    if cache:
+        with suppress(RuntimeError):  # Neither the install nor the home folder can be written to.
+            return numba.njit(function, cache=True, **options)
+        _Announcer.how_often = "on every run, until NUMBA_CACHE_DIR names a folder that can be written to"
+    return numba.njit(function, **options)
+
+
+if TYPE_CHECKING:
+    njit = numba.njit
+else:
+    njit = _njit
+
+
 class _Announcer(event.Listener):
-    announced = False
+    announced, how_often = False, "only once"
 
     def on_start(self, compilation: event.Event) -> None:
         # Other libraries' kernels come here too, and generated ones have no module.
         module = compilation.data["dispatcher"].py_func.__module__ or ""
         if module.startswith("spc.") and not self.announced:
             self.announced = True
-            logging.getLogger("spc").warning("Compiling for this computer: a few seconds, and only once.")
+            logging.getLogger("spc").warning(
+                "Compiling for this computer: a few seconds, and %s.", self.how_often
+            )
 
     def on_end(self, compilation: event.Event) -> None:
         pass

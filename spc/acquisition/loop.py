@@ -7,11 +7,12 @@ from contextlib import ExitStack, suppress
 import numpy as np
 
 from spc._support.arguments import as_path, expect
+from spc._support.persisting import persisting
 from spc.acquisition.schedule import Schedule
 from spc.core.calibration import Calibration
 from spc.core.recording import Block, Manifest, Recording
-from spc.core.rig import SATURATED, Batch, Readings, Rig, read
-from spc.errors import InputError, MiscountError, RecordingError, RigError
+from spc.core.rig import SATURATED, Batch, Readings, Rig
+from spc.errors import InputError, MiscountError, ReadingsLost, RecordingError, RigError
 from spc.plans.base import Plan, description_of
 from spc.storage.folder import FolderJournal
 from spc.storage.journal import Journal
@@ -77,22 +78,34 @@ def _run(
 ) -> None:
     """Replay what the journal already holds to the restarted plan, and expose the rest."""
     start, number, rig_is_cold = 0, 0, True
-    while True:
-        journal.expect(number, block)
+
+    def expose_the_rest() -> None:
+        """The same after a device's restart as after our own, so that both leave the same readings."""
+        nonlocal rig_is_cold
         patterns = block.patterns
-        if journal.exposures < start + patterns.exposures:
-            done = (journal.exposures - start) // patterns.per_pattern
-            resumed_at = start + done * patterns.per_pattern
-            journal.set_aside(resumed_at, "a mask and its complement must be read together")
+        done = (journal.exposures - start) // patterns.per_pattern
+        resumed_at = start + done * patterns.per_pattern
+        journal.set_aside(resumed_at, "a mask and its complement must be read together")
+        try:
             if rig_is_cold and resumed_at:
                 _warm_up(rig, journal.recording(), schedule.memory)
             rig_is_cold = False
             _expose(rig, Batch(patterns[done:], resumed_at), journal, watch)
+        except ReadingsLost as error:
+            rig_is_cold = True
+            journal.log("resumed", reason=str(error))
+            raise
+
+    while True:
+        journal.expect(number, block)
+        stop = start + block.patterns.exposures
+        if journal.exposures < stop:
+            persisting(expose_the_rest, lambda: journal.exposures)
         try:
-            block = blocks.send(journal.readings(start, start + patterns.exposures))
+            block = blocks.send(journal.readings(start, stop))
         except StopIteration:
             return
-        start, number = start + patterns.exposures, number + 1
+        start, number = stop, number + 1
 
 
 def _warm_up(rig: Rig, so_far: Recording, memory: int) -> None:
@@ -100,7 +113,9 @@ def _warm_up(rig: Rig, so_far: Recording, memory: int) -> None:
     for block, span in so_far.spans() if memory else ():
         skipped = max(so_far.exposures - memory - span.start, 0) // block.patterns.per_pattern
         if skipped < len(block.patterns):
-            read(rig, block.patterns[skipped:], span.start + skipped * block.patterns.per_pattern)
+            list(
+                rig.expose(Batch(block.patterns[skipped:], span.start + skipped * block.patterns.per_pattern))
+            )
 
 
 def _expose(rig: Rig, batch: Batch, journal: Journal, watch: Watcher | None) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from spc._support.limits import Shape
+from spc._support.persisting import persisting
 from spc.core.patterns import Patterns
 
 SATURATED = 1
@@ -90,4 +91,4 @@ class Rig(Protocol):
 
 def read(rig: Rig, patterns: Patterns, start: int = 0) -> Readings:
     """Expose one batch outside any recording."""
-    return Readings.join(list(rig.expose(Batch(patterns, start))), rig.info.channels)
+    return Readings.join(persisting(lambda: list(rig.expose(Batch(patterns, start)))), rig.info.channels)

@@ -34,6 +34,14 @@ def load(path: str | os.PathLike[str]) -> Recording:
     return recording
 
 
+def with_readings(folder: Path, raw: Readings) -> Recording:
+    """The recording in `folder`, with `raw` in the place of a readings file that no longer opens."""
+    recording = _read(folder, raw)[0]
+    if len(raw) > (covered := sum(block.patterns.exposures for block in recording.blocks)):
+        raise RecordingError(f"{folder} has patterns for {covered:,} exposures, not {len(raw):,}.")
+    return replace(recording, path=None)
+
+
 def save(recording: Recording, path: str | os.PathLike[str]) -> None:
     """Write a recording into a new folder."""
     expect(recording, Recording)
@@ -63,7 +71,7 @@ def lock(folder: Path) -> AbstractContextManager[Any]:
         raise RecordingError(f"{folder} is in use: another process is writing to it.") from None
 
 
-def _read(folder: Path) -> tuple[Recording, int]:
+def _read(folder: Path, given: Readings | None = None) -> tuple[Recording, int]:
     """Everything that is whole, and how many bytes of the pattern file that takes."""
     if not (folder / MANIFEST).is_file():
         reason = f"it has no {MANIFEST}" if folder.exists() else "there is no such folder"
@@ -71,12 +79,40 @@ def _read(folder: Path) -> tuple[Recording, int]:
     described = _parse(folder / MANIFEST, manifest.decode)
     # In the reverse of the order of writing, so that a capture in progress reads consistently.
     events = _parse(folder / EVENTS, _events) if (folder / EVENTS).exists() else ()
-    raw = _parse(folder / READINGS, lambda content: table.decode(content, described.rig.channels))
-    stored, size = _parse(
-        folder / PATTERNS, lambda content: blocks.decode(content, described.rig.shape, len(raw))
-    )
+    promised = events[-1].get("exposures", 0) if events and events[-1].get("event") == "finished" else 0
+
+    def readings(content: bytes) -> Readings:
+        try:
+            # An editor may drop the last line end. In a finished file, that is no sign of a torn line.
+            raw = table.decode(content.rstrip() + b"\n" if promised else content, described.rig.channels)
+        except table.Rewritten as error:
+            raise RecordingError(
+                f"{error}, as after a spreadsheet has saved it. Put the original back. Failing that, this "
+                f'takes the numbers as they now are: spc import --readings "{folder / READINGS}" '
+                f'--patterns "{folder}" -o NEW'
+            ) from None
+        _refuse_if_short(len(raw), promised)
+        return raw
+
+    def patterns(content: bytes) -> tuple[list[Block], int]:
+        stored, size = blocks.decode(content, described.rig.shape, len(raw))
+        _refuse_if_short(sum(block.patterns.exposures for block in stored), promised)
+        return stored, size
+
+    raw = _parse(folder / READINGS, readings) if given is None else given
+    _refuse_if_short(len(raw), promised)
+    stored, size = _parse(folder / PATTERNS, patterns)
     raw.values.flags.writeable = False
     return Recording(described, tuple(stored), raw, is_finished(events, len(raw)), folder, events), size
+
+
+def _refuse_if_short(found: int, promised: int) -> None:
+    if found < promised:
+        raise RecordingError(
+            f"the capture finished with {promised:,} exposures, but the file is cut short or altered after "
+            f"{found:,}. Copy it again from the original. To use what is left, "
+            f"delete the last line of {EVENTS}"
+        )
 
 
 def _parse(file: Path, decode: Callable[[bytes], T]) -> T:

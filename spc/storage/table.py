@@ -9,6 +9,10 @@ from spc.core.rig import Readings
 from spc.errors import RecordingError
 
 
+class Rewritten(RecordingError):
+    """The file has been changed throughout, as no crash or bad disk would."""
+
+
 def header(channels: int) -> bytes:
     names = ["value"] if channels == 1 else [f"value{channel}" for channel in range(channels)]
     return ",".join(["index", *names, "flags", "crc32"]).encode() + b"\n"
@@ -31,9 +35,16 @@ def _is_whole(line: bytes) -> bool:
 
 def decode(content: bytes, channels: int) -> Readings:
     """Read the lines before a torn tail. A bad line with a good one after it is damage."""
-    lines = content.splitlines(keepends=True)[1:]
+    first, *lines = content.splitlines(keepends=True) or [b""]
     whole = list(map(_is_whole, lines))
     count = whole.index(False) if False in whole else len(lines)
+    bad = [line for line, good in zip(lines, whole, strict=True) if not good] if count < len(lines) else []
+    if (
+        len(bad) > 1
+        and (not content.count(b"\0") or first.startswith(b"\xff\xfe"))
+        and len(bad) > len(lines) // 10
+    ):
+        raise Rewritten(f"line {count + 2} does not match its checksum, nor do {len(bad) - 1:,} more")
     # A write that is cut short leaves no line end after its last fragment; an altered line has one.
     if any(whole[count:]) or (count < len(lines) - 1 and not any(b"\0" in line for line in lines[count:])):
         raise RecordingError(f"line {count + 2} does not match its checksum")

@@ -1,4 +1,5 @@
 import json
+import shlex
 import shutil
 import struct
 import zlib
@@ -44,11 +45,22 @@ def test_every_float_survives_the_table(values):
 
 @pytest.mark.parametrize("name", ["readings.csv", "patterns.bin", "events.jsonl"])
 @given(share=st.floats(0, 0.999), zeros=st.sampled_from([0, 300]))
-def test_a_torn_tail_is_trimmed(original, tmp_path_factory, name, share, zeros):
+def test_a_torn_tail_is_trimmed_unless_the_capture_had_finished(
+    original, tmp_path_factory, name, share, zeros
+):
     zeros *= name != "patterns.bin"  # Zeros under readings that were taken are damage.
     folder = altered(
         original, tmp_path_factory, name, lambda data: data[: int(share * len(data))] + bytes(zeros)
     )
+    if name != "events.jsonl":
+        if int(share * (size := (original.path / name).stat().st_size)) < size - 1:
+            for action in (spc.load, lambda folder: capture(folder, resume=True)):
+                with pytest.raises(
+                    spc.RecordingError, match=f"{name} is damaged.*finished with .* cut short"
+                ):
+                    action(folder)
+        events = (folder / "events.jsonl").read_text().splitlines(keepends=True)
+        (folder / "events.jsonl").write_text("".join(events[:-1]))  # As a crash leaves it, and as advised.
     torn = spc.load(folder)
     np.testing.assert_array_equal(torn.readings, original.readings[: torn.exposures])
     assert capture(folder, resume=True).complete
@@ -95,6 +107,29 @@ def test_other_damage_is_named(original, tmp_path_factory, name, change, message
 def test_windows_line_ends_change_nothing(original, tmp_path_factory):
     folder = altered(original, tmp_path_factory, "readings.csv", lambda data: data.replace(b"\n", b"\r\n"))
     np.testing.assert_array_equal(spc.load(folder).readings, original.readings)
+
+
+def test_an_editor_may_drop_or_add_the_last_line_end(original, tmp_path_factory):
+    for change in (bytes.rstrip, lambda data: data + b"\n\n"):
+        assert spc.load(altered(original, tmp_path_factory, "readings.csv", change)).complete
+
+
+@pytest.mark.parametrize(
+    ("mark", "separator", "encoding"), [(".", ",", "utf-8-sig"), (",", ";", "cp1252"), (".", "\t", "utf-16")]
+)
+def test_readings_that_a_spreadsheet_saved_have_a_way_back(cli, tmp_path, mark, separator, encoding):
+    folder = shutil.copytree(VERSION_1 / "calibrated", tmp_path / "my run")
+    before, (names, *rows) = spc.load(folder), (folder / "readings.csv").read_text().split()
+    cells = [[f"{float(cell):.10g}".replace(".", mark) for cell in row.split(",")] for row in rows]
+    text = "\r\n".join(map(separator.join, [names.split(","), *cells]))
+    (folder / "readings.csv").write_bytes(text.encode(encoding))
+    outcome = cli("info", folder)
+    assert outcome.code == 1 and "spreadsheet" in outcome.err
+    advised = shlex.split(outcome.err.partition("are: spc ")[2])[:-1]
+    assert cli(*advised, tmp_path / "new").code == 0
+    after = spc.load(tmp_path / "new")
+    assert (after.manifest, after.blocks, after.complete) == (before.manifest, before.blocks, True)
+    assert after.readings == pytest.approx(before.readings, rel=1e-9)
 
 
 def splitmix(seed, position):

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 import serial
@@ -59,6 +61,40 @@ def test_a_dmd_that_ignores_an_upload_fails():
     with DmdRig(SCENE.shape, Dlpc900(emulator), table, Triggered(), block=1) as rig:
         emulator.ignore_images = True
         assert verdicts(rig).startswith("failed")
+
+
+@pytest.mark.parametrize("stuck", [False, True])
+@pytest.mark.parametrize("lag", [0, 3])
+def test_any_dead_or_stuck_bit_plane_fails(stuck, lag):
+    for planes in [*([plane] for plane in range(24)), [10, 21]]:
+        rig = drivers.MockRig(SCENE, bench={"read_noise": 0.5, "lag": lag})
+
+        def expose(batch, sound=rig.expose, planes=planes):
+            batch.patterns.boxes[np.isin(np.arange(len(batch.patterns)) % 24, planes), 2:] = 8 * stuck
+            return sound(batch)
+
+        rig.expose = expose
+        assert verdicts(rig).startswith("failed"), planes
+
+
+def test_a_dead_plane_of_a_dlpc900_fails():
+    table = Table(SCENE, (536, 956), (1, 1))
+    play = table.play
+    table.play = lambda frames, *times: play((each & (n != 13) for n, each in enumerate(frames)), *times)
+    with DmdRig(SCENE.shape, Dlpc900(Dlpc900Emulator(table)), table, Triggered(), block=1) as rig:
+        assert verdicts(rig).startswith("failed: 1 of 63")
+
+
+@pytest.mark.parametrize("failing", [range(31), range(31, 63), range(63), [*range(63), *range(126, 189)]])
+@pytest.mark.parametrize("fault", ["dark", "random"])
+def test_a_first_flash_that_fails_is_not_forgiven(failing, fault):
+    random, count = np.random.default_rng(1), itertools.count()
+
+    def expose(mask):
+        lit = (fault == "random" and random.random() < 0.5) if next(count) in failing else mask
+        return (SCENE * lit).sum() + random.normal(0, 0.1)
+
+    assert verdicts(drivers.FunctionRig((8, 8), expose)).startswith("failed")
 
 
 def test_with_no_argument_it_lists_ports_and_opens_none(cli, monkeypatch):

@@ -12,12 +12,11 @@ from hypothesis import strategies as st
 import spc
 from drivers.detectors import FunctionDetector
 from drivers.dmd import DmdRig, Stepped, Triggered, pacing
-from drivers.link.session import ReadingsLost
 from drivers.modulators import Dlpc900, Modulator
 from spc.cli import experiment
 from spc.core.mirrors import MirrorMap
-from spc.core.rig import REPEATED, read
-from spc.errors import InputError, RigError
+from spc.core.rig import REPEATED, Batch, read
+from spc.errors import InputError, ReadingsLost, RigError
 from tests.dmd.dlpc900_emulator import Dlpc900Emulator
 from tests.dmd.table import Table
 from tests.rig_contract import SCENE, STACKS, RigContract
@@ -96,7 +95,7 @@ def test_a_sequence_whose_readings_are_lost_is_played_again_twice(losses):
     with rig:
         if losses == 3:
             with pytest.raises(ReadingsLost):
-                read(rig, STACKS["boxes"])
+                list(rig.expose(Batch(STACKS["boxes"])))
         else:
             assert read(rig, STACKS["boxes"]).flags.tolist() == [REPEATED] * 5
 

@@ -12,7 +12,7 @@ from drivers.link.device import Device
 from drivers.link.messages import Ability, Records, encode
 from drivers.link.server import identity_of
 from spc.core.patterns import Boxes
-from spc.core.rig import REPEATED, read
+from spc.core.rig import read
 from spc.errors import RigError
 from tests.link.virtual import VirtualPort, Watched
 
@@ -53,9 +53,8 @@ def test_seeded_fault_runs_end_with_exactly_the_right_readings(tmp_path, first_s
             resumed += 1
         else:
             times_shown = np.bincount(served.shown)
-            flagged = recording.raw.flags & REPEATED > 0
-            assert flagged[times_shown > 1].all(), seed
-            assert mishap == "restart" or (served.shown == list(range(len(reference))) and not flagged.any())
+            assert not recording.raw.flags.any(), seed
+            assert mishap == "restart" or served.shown == list(range(len(reference))), seed
             repeated += (times_shown > 1).any()
         assert recording.readings.tobytes() == reference.tobytes(), seed
     assert resumed and repeated
@@ -68,6 +67,29 @@ def test_a_rig_with_memory_is_not_disturbed_by_faults_or_unplugging():
     reference = spc.capture(MockRig(SCENE + 2, 0.1, bench="harsh"), plan)
     assert spc.capture(port.connect(), plan).readings.tobytes() == reference.readings.tobytes()
     assert port.back_at > 0
+
+
+@pytest.mark.parametrize("plan", [PLANS[0], PLANS[2], spc.plans.Track(120)], ids=lambda plan: plan.kind)
+@pytest.mark.parametrize("bench", ["lab", "harsh"])
+def test_a_restart_leaves_the_readings_of_a_resume(tmp_path, plan, bench):
+    def switched_on():
+        return MockRig(SCENE + 2, 0.1, bench=bench)
+
+    unbroken, restarts = spc.capture(switched_on(), plan), set()
+    for sent in range(900, 2200, 260):
+        port = VirtualPort(switched_on())
+        port.server.device = Device(replace(identity_of(switched_on()), reading_buffer=24))
+        rig, port.unplug_after = port.connect(), sent
+        port.on_unplug = lambda port=port: port.restart(switched_on())
+        recording = spc.capture(rig, plan)
+        (at,) = (event["exposures"] for event in recording.events if event["event"] == "resumed")
+        restarts.add(at)
+        spc.save(replace(recording, raw=recording.raw[:at], complete=False), tmp_path / str(sent))
+        resumed = spc.capture(switched_on(), plan, tmp_path / str(sent), resume=True)
+        assert recording.readings.tolist() == resumed.readings.tolist()
+        assert recording.raw.flags.tolist() == unbroken.raw.flags.tolist()
+        assert recording.readings == pytest.approx(unbroken.readings, abs=0.3)  # One step of the converter.
+    assert len(restarts - {0}) > 1
 
 
 def small_device(port, **changes):

@@ -7,9 +7,8 @@ import serial
 from drivers.detectors import Uno
 from drivers.link.faults import Faulty
 from drivers.link.lines import open_line
-from drivers.link.session import ReadingsLost
 from spc.core.rig import SATURATED
-from spc.errors import InputError, RigError
+from spc.errors import InputError, ReadingsLost, RigError
 from tests.link.simulated_uno import SimulatedUno
 
 LEVELS = np.random.default_rng(0).integers(0, 1024, 3000)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from spc._support.limits import Shape, frame_shape
 from spc.core.patterns import Coding, Patterns, merge
 from spc.core.recording import Recording
+from spc.core.rig import Readings
 from spc.errors import InputError
 from spc.files.importing import columns, images
 from spc.files.importing.arrays import from_arrays, recording_of
@@ -23,7 +24,7 @@ from spc.files.importing.readings import numbers
 from spc.files.importing.refusals import reading
 from spc.files.importing.tables import Decimal, Table, read_table
 from spc.files.importing.weights import compact
-from spc.storage.folder import MANIFEST, load
+from spc.storage.folder import MANIFEST, READINGS, load, with_readings
 
 _TOO_MANY_TO_SHARE_A_SIGN = 16
 
@@ -45,6 +46,8 @@ class Import:
     _taken: tuple[Path, str] | None = None
 
     def recording(self) -> Recording:
+        if Path(self.readings).resolve() == Path(self.patterns, READINGS).resolve():
+            return self._resaved(Path(self.patterns))
         try:
             if self.patterns.lower() in ORDERS and not Path(self.patterns).is_file():
                 recording = self._against_name(self.patterns.lower())
@@ -74,6 +77,18 @@ class Import:
             patterns = self._patterns(*_split(self.patterns), open_files)
             frames = Frames.of(patterns, self.shape, set(), self.axis, self.column_major, self.flip)
             return compact(frames, self.pairs)[0]
+
+    def _resaved(self, folder: Path) -> Recording:
+        """A recording whose own readings went through a spreadsheet, and so fail their checksums."""
+        with reading(folder / READINGS):
+            table = read_table(folder / READINGS, self.decimal, pairs=False).values
+            if table.shape[1] < 4 or (table[:, 0] != np.arange(len(table))).any():
+                raise InputError("it needs its columns as they were, and its rows in the order of `index`")
+        recording = with_readings(folder, Readings.of(np.ascontiguousarray(table[:, 1:-2]), table[:, -2]))
+        if recording.channels != table.shape[1] - 3:
+            raise InputError(f"{folder / READINGS} needs its {recording.channels + 3} columns as they were.")
+        self.notes.append("The readings are taken as they now are: digits that were rounded away are lost.")
+        return recording
 
     def _against_name(self, order: str) -> Recording:
         if self.shape is None:
