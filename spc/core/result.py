@@ -1,6 +1,8 @@
 """What a decoder returns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -35,6 +37,7 @@ class Result(Viewable):
     findings:  faults found in the readings.
     notes:     anything else that the user should be told.
     verdict:   "supported", "unchecked" (a note gives the reason) or "empty" (the picture is flat).
+    uncertainty:  works out `error` from the image, when that is first asked for.
     """
 
     image: NDArray[np.float64]
@@ -47,11 +50,36 @@ class Result(Viewable):
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
     verdict: Verdict = "unchecked"
+    uncertainty: Callable[[NDArray[np.float64]], NDArray[np.float64] | None] | None = None
+
+    @cached_property
+    def error(self) -> NDArray[np.float64] | None:
+        """The standard error of each pixel, shaped as the image. Results of `spc.reconstruct` have one."""
+        return None if self.uncertainty is None else self.uncertainty(self.image)
+
+    @property
+    def psnr(self) -> float | None:
+        """An estimate in dB, from `error`. The peak is the picture's range, taken to include 0."""
+        if self.error is None:
+            return None
+        peak = max(self.image.max(), 0) - min(self.image.min(), 0)
+        share = np.sqrt(np.mean(np.square(self.error / peak))) if peak else 1.0
+        return float(-20 * np.log10(max(share, np.finfo(np.float32).eps)))
 
     @property
     def messages(self) -> tuple[str, ...]:
         return (*(finding.message for finding in self.findings), *self.notes)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Once the error is known, the measurements behind it need not travel with the result."""
+        if vars(self).get("error") is None:
+            return vars(self)
+        return vars(self) | {"uncertainty": partial(_known, self.image, self.error)}
+
     def __repr__(self) -> str:
         headline = f"<Result {self.method}, {'x'.join(map(str, self.image.shape))}"
         return "; ".join([headline, *self.messages]) + ">"
+
+
+def _known(mean: NDArray[np.float64], error: Any, image: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.hypot(error, image - mean)

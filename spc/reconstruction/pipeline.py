@@ -18,6 +18,7 @@ from spc.errors import InputError
 from spc.reconstruction import METHODS, diagnosis
 from spc.reconstruction.diagnosis import polarity
 from spc.reconstruction.measuring import assemble, upright
+from spc.reconstruction.pixel_errors import with_error
 
 Decoder = Callable[..., Result | ArrayLike]
 """Takes Measurements and any options, and returns a picture (height, width[, channels]) or a Result."""
@@ -33,7 +34,7 @@ def measure(recording: Recording, *, diagnose: bool = True) -> Measurements:
         if diagnosis.is_foreign(recording) and all(stack.coding == "mask" for stack in measurements.patterns):
             from spc.decoders.imaging import general
 
-            if flipped := polarity.flipped(measurements, general.decode(measurements).image):
+            if flipped := polarity.flipped(measurements, general.convex(measurements).image):
                 measurements = replace(flipped, findings=(*found.findings, polarity.INVERTED))
     else:
         measurements = assemble(recording)
@@ -54,7 +55,7 @@ def reconstruct(
     """
     name, decode = _decoder(method, options)
     measurements = measure(recording, diagnose=diagnose)
-    result = _checked(decode(measurements), name, measurements)
+    result = with_error(_checked(decode(measurements), name, measurements), name, measurements)
     findings, notes = measurements.findings + result.findings, result.notes + measurements.notes
     return replace(result, findings=findings, notes=notes, verdict=measurements.verdict)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from spc.core.measurements import Floats, Measurements
 from spc.core.result import Result
-from spc.decoders.imaging import regularised
+from spc.decoders.imaging import learned, regularised
 from spc.decoders.imaging.bases import Cosines, Pixels
 from spc.decoders.imaging.hold_out import FEWEST_READINGS, HoldOut
 from spc.decoders.imaging.problem import Problem
@@ -12,10 +12,17 @@ from spc.decoders.imaging.selection import choose
 from spc.decoders.imaging.splines import Splines
 from spc.decoders.imaging.total_variation import TotalVariation
 
+_PRIORS = TotalVariation(), Splines(), Cosines(), Pixels()
+
 
 def decode(measurements: Measurements) -> Result:
-    """Total variation, unless an l1 prior predicts held-out readings convincingly better."""
-    return regularised.decode(measurements, [TotalVariation(), Splines(), Cosines(), Pixels()], None, None)
+    """Total variation, unless an l1 prior or the network predicts held-out readings better."""
+    return regularised.decode(measurements, _PRIORS, None, None, learned.challenge)
+
+
+def convex(measurements: Measurements) -> Result:
+    """The same without the network, in a fraction of the time."""
+    return regularised.decode(measurements, _PRIORS, None, None)
 
 
 def noise(measurements: Measurements) -> Floats:

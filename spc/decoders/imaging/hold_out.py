@@ -19,25 +19,29 @@ _ROUNDING = 1e-12
 class HoldOut:
     """A problem less one fold of its readings. A small one is repeated as channels, each less another fold.
 
+    Given `held`, it is less just those readings.
+
     `count` is the number of readings that judge each channel, and `variance` their spread about the
     prediction of a uniform picture.
     """
 
-    def __init__(self, whole: Problem) -> None:
-        self.channels = len(whole.level)
-        folds, fold_count = _folds(whole)
-        wanted = max(_ENOUGH_HELD * fold_count / np.count_nonzero(folds >= 0), _SMALL_FRAME / whole.points)
-        self.repeats = int(np.clip(round(wanted / self.channels), 1, fold_count))
-        turns = np.add.outer(np.arange(self.repeats), np.arange(self.channels)) % fold_count
-        self._held = folds == turns[..., None]
+    def __init__(self, whole: Problem, held: NDArray[np.bool_] | None = None) -> None:
+        self.whole, self.channels = whole, len(whole.level)
+        self._held = _in_folds(whole) if held is None else np.tile(held, (1, self.channels, 1))
+        self.repeats = len(self._held)
         self.count = max(np.count_nonzero(self._held) / self.channels, 1)
-        self.problem = whole.omitting(self._held.reshape(-1, len(folds)))
+        self.problem = whole.omitting(np.concatenate(self._held))
         self.variance = self.errors(self.problem.uniform_pictures())
 
     def errors(self, images: Images) -> Singles:
         """Each channel's mean squared error on the held readings."""
         squares = np.square(self.problem.errors(images)).reshape(self._held.shape)
         return squares.sum(axis=(0, 2), where=self._held) / np.float32(self.count) + _ROUNDING
+
+    def residuals(self, images: Images) -> Singles:
+        """Each channel's errors on the held readings, and NaN for the rest."""
+        errors = self.problem.errors(images).reshape(self._held.shape).sum(axis=0, where=self._held)
+        return np.where(self._held.any(axis=0), errors, np.nan)
 
     def overall_errors(self, images: Images) -> Singles:
         return np.square(self.problem.errors(images)).reshape(self._held.shape).mean(axis=(0, 2))
@@ -54,18 +58,25 @@ class HoldOut:
         return readings / 2 * float(np.log(errors / rival_errors).mean())
 
 
-def _folds(problem: Problem) -> tuple[NDArray[np.intp], int]:
-    """Each reading's fold (-1 if it is never held out), and the number of folds.
-
-    Patterns are told apart by their response to smooth random pictures. Repeats of one pattern respond
-    alike and share a fold, or one would give the other away. Coarse patterns, such as the first of an
-    ordered basis, respond far more than most; nothing could stand in for them, so they stay.
-    """
+def strengths(problem: Problem) -> Singles:
+    """Each pattern's response to smooth random pictures, which is equal for repeats and large if coarse."""
     height, width = problem.shape
     steps = (seeded.uniform(1, np.arange(3 * (height + width))).reshape(3, -1) - 0.5).astype(np.float32)
     probes = steps[:, :height].cumsum(axis=1)[:, :, None] * steps[:, height:].cumsum(axis=1)[:, None]
-    strength = np.square(problem.responses(probes)).sum(axis=0)
+    return np.square(problem.responses(probes)).sum(axis=0)
+
+
+def _in_folds(problem: Problem) -> NDArray[np.bool_]:
+    """The readings to hold out, shaped (repeats, channels, readings).
+
+    Repeats of one pattern share a fold, or one would give the other away. Nothing could stand in for coarse
+    patterns, such as the first of an ordered basis, so they stay.
+    """
+    strength, channels = strengths(problem), len(problem.level)
     distinct, ranks = np.unique(strength, return_inverse=True)
     count = max(_FOLDS, len(distinct) // _MOST_HELD)
     folds = seeded.permutation(2, len(distinct))[ranks] % count
-    return np.where(strength > _COARSE * np.median(distinct), -1, folds), count
+    folds[strength > _COARSE * np.median(distinct)] = -1
+    wanted = max(_ENOUGH_HELD * count / np.count_nonzero(folds >= 0), _SMALL_FRAME / problem.points)
+    repeats = int(np.clip(round(wanted / channels), 1, count))
+    return folds == (np.add.outer(np.arange(repeats), np.arange(channels)) % count)[..., None]

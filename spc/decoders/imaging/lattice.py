@@ -56,6 +56,10 @@ class Lattice:
     def to_frame(self, images: Floats) -> Floats:
         return self._to_frame.forward(images)
 
+    def from_frame(self, images: Floats) -> Floats:
+        """The mean of the pixels around each point."""
+        return self._to_frame.adjoint(images) / self._to_frame.adjoint(np.ones_like(images[:1]))
+
 
 def _covered(measurements: Measurements) -> NDArray[np.bool_]:
     """The pixels inside any pattern's extent; all of them if there are none."""

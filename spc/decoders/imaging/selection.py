@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from spc.decoders.imaging.forecast import Recipe
 from spc.decoders.imaging.hold_out import HoldOut
 from spc.decoders.imaging.primal_dual import Solver
 from spc.decoders.imaging.prior import Prior, Singles
@@ -14,7 +15,7 @@ _STRIDE, _STEPS = 3.0, 11
 _TOLERANCE, _ITERATIONS, _TRIAL_ITERATIONS = 0.025, 60, 4
 _POOLED_READINGS = 50
 _FEW_PIXELS = 0.002
-_CONVINCING = 3.0  # a log-likelihood ratio
+CONVINCING = 3.0  # a log-likelihood ratio
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,20 @@ class Choice:
     weights: Singles
     errors: Singles
     smooths: bool
+
+    @property
+    def noise(self) -> Singles:
+        """As measured or, failing that, the noise for which these would be the best weights."""
+        if self.solver.problem.noise is not None:
+            return self.solver.problem.noise
+        most = self.errors**0.5
+        return most * np.minimum(self.weights / _weights_for(self.solver, most, self.errors), 1) ** (1 / 3)
+
+    @property
+    def recipe(self) -> Recipe:
+        loosest = 1e-3 if self.solver.problem.lattice.overshoots else np.inf
+        tolerance = np.minimum(_TOLERANCE * self.errors**0.5, loosest)
+        return Recipe(self.solver.prior, self.solver.nonnegative, self.weights, tolerance, self.noise)
 
 
 def choose(hold_out: HoldOut, priors: Sequence[Prior], nonnegative: bool | None) -> Choice:
@@ -54,7 +69,7 @@ def _challenge(hold_out: HoldOut, best: Choice, prior: Prior) -> Choice:
     else:
         # A basis may have no view on much of the picture, and must not get credit for what it inherited.
         rival = _afresh(hold_out, prior, trial.nonnegative)
-    wins = hold_out.evidence(np.minimum(best.errors, hold_out.variance), rival.errors) > _CONVINCING
+    wins = hold_out.evidence(np.minimum(best.errors, hold_out.variance), rival.errors) > CONVINCING
     return rival if wins and not _spoils(hold_out, rival.solver, best.solver, best.errors) else best
 
 
@@ -78,7 +93,7 @@ def _with_either_sign(hold_out: HoldOut, prior: Prior) -> Choice:
             return replace(choice, solver=free)
         bound_errors = _settle(hold_out, bound, choice.weights, choice.errors)
         free_errors = _settle(hold_out, free, choice.weights, choice.errors)
-        loses = hold_out.evidence(bound_errors, free_errors) > _CONVINCING
+        loses = hold_out.evidence(bound_errors, free_errors) > CONVINCING
         if not (loses or _spoils(hold_out, bound, free, free_errors)):
             return choice
     return _afresh(hold_out, prior, False)
@@ -121,11 +136,11 @@ def _descend(hold_out: HoldOut, solver: Solver, heaviest: Singles, errors: Singl
     weights = (heaviest / _STRIDE ** _minima(np.array(scores))).astype(np.float32)
     # The noise cannot be more than the whole held-out error, and is all of it if nothing is predicted.
     ceiling = _weights_for(solver, lowest**0.5, lowest)
-    predicts = hold_out.evidence(hold_out.variance, lowest) > _CONVINCING
+    predicts = hold_out.evidence(hold_out.variance, lowest) > CONVINCING
     weights = np.minimum(weights, ceiling) if predicts else ceiling
     if hold_out.problem.lattice.overshoots:
         weights = np.maximum(weights, 0.25 * ceiling)
-    return Choice(solver, weights, lowest, hold_out.evidence(errors, lowest) > _CONVINCING)
+    return Choice(solver, weights, lowest, hold_out.evidence(errors, lowest) > CONVINCING)
 
 
 def _suit_noise(hold_out: HoldOut, solver: Solver, noise: Singles, errors: Singles) -> Choice:
@@ -138,7 +153,7 @@ def _suit_noise(hold_out: HoldOut, solver: Solver, noise: Singles, errors: Singl
     # The noise is an upper bound, so lighter weights get their chance.
     for _ in range(_STEPS):
         lighter = _settle(hold_out, solver, weights / _STRIDE, errors)
-        if hold_out.evidence(errors, lighter) < 2 * _CONVINCING:
+        if hold_out.evidence(errors, lighter) < 2 * CONVINCING:
             break
         weights, errors = weights / _STRIDE, lighter
     return Choice(solver, weights, errors, not solver.problem.noiseless)

@@ -23,7 +23,7 @@ def flipped(measurements: Measurements, image: Floats) -> Measurements | None:
     opposite = replace(measurements, values=-measurements.values)
     # Positive readings from a negative scene would need an offset larger than its light, so they ask less.
     limit = 0.025 if measurements.values.mean() > 0 else 0.01
-    return opposite if _negative_share(general.decode(opposite).image) < limit else None
+    return opposite if _negative_share(general.convex(opposite).image) < limit else None
 
 
 def _negative_share(image: Floats) -> float:

@@ -1,0 +1,50 @@
+"""The test of how a picture fills in what was never measured.
+
+Rows held out at random from a coarse-to-fine basis are too easy: the rows around them give them away, even
+to a decoder that is poor at finer ones. There the test is to forecast the last rows from those before.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spc.decoders.imaging.hold_out import FEWEST_READINGS, HoldOut, strengths
+from spc.decoders.imaging.primal_dual import Solver
+from spc.decoders.imaging.prior import Images, Prior, Singles
+from spc.decoders.imaging.problem import Problem
+
+_FALLING = 4.0  # the strength of the first half of the patterns over that of the second
+_INFORMATIVE = 3.0  # a reading's square over its noise variance
+_ENOUGH_HELD = 96
+_ITERATIONS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """What was chosen for a convex prior, in the units of the problem."""
+
+    prior: Prior
+    nonnegative: bool
+    weights: Singles
+    tolerance: Singles
+    noise: Singles
+
+
+def forecast(problem: Problem, recipe: Recipe) -> tuple[HoldOut, Images] | None:
+    """The last rows that stand above the noise, and the picture made without them; None if unordered."""
+    strength = strengths(problem)
+    _, firsts, patterns = np.unique(strength, return_index=True, return_inverse=True)
+    order = np.sort(firsts)  # Repeats of a pattern go with its first showing.
+    half = len(order) // 2
+    if half < FEWEST_READINGS or np.median(strength[order[:half]]) <= _FALLING * np.median(
+        strength[order[half:]]
+    ):
+        return None
+    squares = np.square(problem.errors(problem.uniform_pictures())[:, order])
+    excess = (squares - _INFORMATIVE * recipe.noise[:, None] ** 2).sum(axis=0, dtype=float).cumsum()
+    stop = max(len(order) - int(excess[::-1].argmax()), 2 * FEWEST_READINGS)
+    held = order[stop - max(stop // 8, min(stop // 4, _ENOUGH_HELD)) : stop]
+    hold_out = HoldOut(problem, np.isin(firsts[patterns], held))
+    solver = Solver(hold_out.problem, recipe.prior, recipe.nonnegative)
+    solver.run(recipe.weights, recipe.tolerance, _ITERATIONS)
+    return hold_out, solver.images

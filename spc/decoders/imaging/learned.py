@@ -1,0 +1,96 @@
+"""The picture that fits the readings and looks, to a trained network, like a real scene."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from spc.core.measurements import Measurements
+from spc.core.result import Result
+from spc.decoders.imaging import damped, regularised
+from spc.decoders.imaging.forecast import forecast
+from spc.decoders.imaging.hold_out import HoldOut
+from spc.decoders.imaging.prior import Images, Singles
+from spc.decoders.imaging.problem import Problem
+from spc.decoders.imaging.selection import CONVINCING, Choice
+from spc.decoders.imaging.total_variation import TotalVariation
+from spc.decoders.network import loop
+from spc.decoders.network.denoiser import denoise
+
+_TOLERANCE, _ITERATIONS = 0.03, 8
+_EXACT = 0.05
+"""The share of the readings' spread that a few conjugate gradients may leave of an exact fit."""
+_SHORTEST_SIDE = 24
+_MOST_POINTS = 1 << 22  # over all channels; about a minute of the network's time
+_NOT_USED = "The network was not used, as the readings fix every pixel or are too few to start from."
+
+
+def decode(measurements: Measurements) -> Result:
+    """Starts from the picture of least total variation, and needs no setting."""
+    result = regularised.decode(measurements, [TotalVariation()], None, None, partial(challenge, forced=True))
+    if result.method == "learned":
+        return result
+    return replace(result, method="learned", notes=(*result.notes, _NOT_USED))
+
+
+def challenge(
+    hold_out: HoldOut, best: Choice, forced: bool = False
+) -> tuple[Images, float | None, Singles] | None:
+    """The network's pictures, their fit and their held-out residuals; None if `best` stands.
+
+    A network can invent detail, so it must predict readings that it was not given. If those cannot tell it
+    from `best`, it must reproduce those that it was given, to within their noise.
+    """
+    whole, recipe = hold_out.whole, best.recipe
+    if not (forced or _worth_trying(hold_out, best)):
+        return None
+    test, start = forecast(whole, recipe) or (hold_out, best.solver.images)
+    trial = improved(test.problem, start, recipe.noise, recipe.nonnegative)
+    errors = test.errors(trial)
+    evidence = test.evidence(test.errors(start), errors)
+    if evidence < -CONVINCING and not forced:
+        return None
+    images = improved(whole, trial[: test.channels], recipe.noise, recipe.nonnegative)
+    if not (forced or evidence > CONVINCING or _within(whole, images, recipe.noise)):
+        return None
+    # Forecasts are harder than the predictions that `fit` stands for, so there the start's fit is kept.
+    return images, hold_out.fit(errors if test is hold_out else best.errors), test.residuals(trial)
+
+
+def _worth_trying(hold_out: HoldOut, best: Choice) -> bool:
+    """Whether the picture is of a size for the network, and the readings show more than a blank."""
+    whole = hold_out.whole
+    suits = min(whole.shape) >= _SHORTEST_SIDE and whole.points * hold_out.channels <= _MOST_POINTS
+    return suits and not _within(whole, whole.uniform_pictures(), best.noise)
+
+
+def _within(problem: Problem, images: Images, noise: Singles) -> bool:
+    """Whether the pictures reproduce the readings to within their noise, by a chi-squared test."""
+    residuals = problem.forward(images) - problem.data
+    excess = np.mean(np.square(residuals) / (noise[:, None] ** 2 + _EXACT**2)) - 1
+    return bool(excess < 4 * (2 / residuals.size) ** 0.5)
+
+
+def improved(problem: Problem, start: Images, noise: Singles, nonnegative: bool) -> Images:
+    """One pass of the loop, with each channel brought to the range that the network knows."""
+    least, low, high, most = np.quantile(start, [0, 0.001, 0.999, 1], (1, 2), keepdims=True).astype(
+        np.float32
+    )
+    sigma = np.resize(noise, low.shape)
+    # A few bright points lie beyond the quantiles, and a blank picture has no range but that of its noise.
+    span = np.max([(high - low) / 0.9, (most - least) / 3, sigma + 1e-6], axis=0)
+    black = (low + high - span) / 2
+    floor = -black / span if nonnegative else np.float32(-np.inf)
+
+    def fit(pictures: Images, damping: Singles) -> Images:
+        residuals = problem.data - problem.forward(black + span * pictures)
+        step = damped.correction(
+            problem.forward, problem.adjoint, residuals, damping, _TOLERANCE, _ITERATIONS
+        )
+        return pictures + step / span
+
+    def prior(pictures: Images, levels: Singles, step: int) -> Images:
+        return np.maximum(denoise(pictures, levels, step), floor)
+
+    images = black + span * loop.restore((start - black) / span, problem.rate, sigma / span, fit, prior)
+    return np.maximum(images, 0) if nonnegative else images

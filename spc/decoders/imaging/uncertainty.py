@@ -1,0 +1,122 @@
+"""How far each pixel of a picture is likely to be from the scene.
+
+What a prior cannot guess is modelled as random detail, with the falling spectrum of real scenes, and
+strongest where the picture is busy. Held-out readings give its size. The error is the part of that detail
+which the readings would not reveal, together with the noise that they let in.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from spc.core.measurements import Floats, Measurements
+from spc.decoders.imaging import damped, frames
+from spc.decoders.imaging.forecast import Recipe, forecast
+from spc.decoders.imaging.prior import Images, Singles
+from spc.decoders.imaging.problem import Problem
+
+SLOPE = 2.5
+_DRAWS, _SOLVED_DRAWS = 8, 2
+_USUAL_SHARE, _SHARE_SPREAD = 0.2, 1.5
+CALM, POWER = 0.1, 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Uncertainty:
+    """Called with any picture, gives its standard error, taking `image` as the posterior mean.
+
+    noise:      of each channel. This and the residuals are in the units of `Problem`.
+    residuals:  of a picture made without them, shaped (channels, readings); NaN for those never held out.
+    recipe:     for the `forecast` that replaces them on coarse-to-fine patterns, if it is yet to be made.
+    """
+
+    measurements: Measurements
+    image: Floats
+    noise: Singles
+    residuals: Singles
+    recipe: Recipe | None = None
+
+    def __call__(self, image: Floats) -> Floats:
+        problem = Problem(self.measurements, local=True)
+        tested = self.recipe and forecast(problem, self.recipe)
+        residuals = tested[0].residuals(tested[1]) if tested else self.residuals
+        unit = problem.unit[:, None, None]
+        points = problem.lattice.from_frame(np.moveaxis(np.atleast_3d(self.image), -1, 0) / unit)
+        channels = zip(points.astype(np.float32), residuals, self.noise.tolist(), strict=True)
+        variances = np.array([_variance(problem, *channel) for channel in channels])
+        spread = frames.picture(np.sqrt(problem.lattice.to_frame(variances)) * unit)
+        return np.hypot(spread, image - self.image)
+
+
+def distance(scene: Floats, image: Floats) -> Floats:
+    """The uncertainty when the scene is known exactly."""
+    return np.abs(image - scene)
+
+
+def _variance(problem: Problem, picture: Singles, residuals: Singles, noise: float) -> Singles:
+    rng, held = np.random.default_rng(0), np.isfinite(residuals)
+    activity = _activity(picture, problem.rate)
+    detail = _textures(problem.shape, rng) * np.sqrt(activity)
+    responses = problem.forward(detail)
+    expected = np.square(responses).sum(axis=0) / (_DRAWS - 2) + 1e-12  # so that its inverse is unbiased
+    size = _size(residuals[held], expected[held], noise, float(picture.var()))
+    detail, responses = detail[:_SOLVED_DRAWS], responses[:_SOLVED_DRAWS]
+    damping = noise**2 / size
+    readings = responses + damping**0.5 * rng.standard_normal(responses.shape, np.float32)
+    # Damping shrinks every reading alike; this makes it Wiener's shrinkage for each one's own strength.
+    blur = damping * min(problem.rate, 1) / problem.slope**2
+    typical = np.median(expected)
+    readings *= expected / (expected + blur) * (typical + blur) / typical
+
+    def missed(kept: Singles) -> Images:
+        return detail - damped.correction(
+            lambda images: problem.forward(images) * kept,
+            problem.adjoint,
+            readings * kept,
+            np.full(len(detail), damping / typical),
+            1e-4,
+            20,
+        )
+
+    squares = np.square(missed(np.ones_like(residuals))).mean(axis=0)
+    if held.any():
+        # Unless rows are orthogonal, the kept readings reveal some of what the held ones see.
+        unrevealed = np.square(problem.forward(missed(np.float32(1) * ~held))[:, held]).sum()
+        size /= max(unrevealed / (np.square(responses[:, held]).sum() + 1e-12), 0.05)
+    shares = activity * _blurred(squares / activity, max(min(problem.shape) // 16, 2))
+    return size * squares.mean() * shares / (shares.mean() + 1e-30)
+
+
+def _size(residuals: Singles, expected: Singles, noise: float, variance: float) -> float:
+    """The detail's variance: the posterior mean of its logarithm."""
+    steps = np.arange(-24, 12, 0.25)
+    sizes = _USUAL_SHARE * (variance + 1e-3 * noise**2 + 1e-12) * np.exp(steps)
+    spreads = np.outer(sizes, expected) + noise**2
+    logs = -(np.log(spreads) + residuals**2 / spreads).sum(axis=1) / 2 - (steps / _SHARE_SPREAD) ** 2 / 2
+    return float(np.exp(np.average(np.log(sizes), weights=np.exp(logs - logs.max()))))
+
+
+def _activity(picture: Singles, rate: float) -> Singles:
+    """The squared slope around each pixel, over the distance that the readings resolve. Its mean is 1."""
+    padded = np.pad(picture, 1, "edge")
+    neighbours = padded[2:, 1:-1], padded[:-2, 1:-1], padded[1:-1, 2:], padded[1:-1, :-2]
+    slopes = _blurred(np.square(neighbours - picture).sum(axis=0), max(round(0.4 / rate**0.5), 1)) ** POWER
+    return (slopes / (slopes.mean() + 1e-20) + CALM) / (slopes.any() + CALM)
+
+
+def _textures(shape: tuple[int, int], rng: np.random.Generator) -> Images:
+    """Random pictures of unit variance."""
+    squares = np.add.outer(np.fft.fftfreq(shape[0]) ** 2, np.fft.rfftfreq(shape[1]) ** 2)
+    amplitudes = ((squares + (2 / max(shape)) ** 2) ** (-SLOPE / 4)).astype(np.float32)
+    white = rng.standard_normal((_DRAWS, *shape), np.float32)
+    textures = np.fft.irfft2(np.fft.rfft2(white) * amplitudes, shape)
+    return (textures / np.sqrt(np.square(textures).mean())).astype(np.float32)
+
+
+def _blurred(picture: Singles, radius: int) -> Singles:
+    """A moving mean along both axes."""
+    width = 2 * radius + 1
+    for _ in range(2):
+        sums = np.pad(picture, ((radius + 1, radius), (0, 0)), "symmetric").cumsum(axis=0, dtype=float)
+        picture = ((sums[width:] - sums[:-width]) / width).T
+    return picture.astype(np.float32)

@@ -1,0 +1,1 @@
+"""A network as the prior of a plug-and-play loop. `training/` makes its weights."""

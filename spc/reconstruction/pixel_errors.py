@@ -1,0 +1,51 @@
+"""An `error` for results whose decoder gave none."""
+
+from dataclasses import replace
+from functools import partial
+from pkgutil import resolve_name
+
+import numpy as np
+
+from spc.core.measurements import Floats, Measurements
+from spc.core.result import Result
+from spc.errors import InputError
+from spc.operators.sensing import Sensing
+from spc.reconstruction import METHODS
+
+
+def with_error(result: Result, method: str, measurements: Measurements) -> Result:
+    """The error of any picture is its distance from the best one, together with that one's own error."""
+    if result.uncertainty is not None:
+        return result
+    # The network would make the quick general decoders slow, and tv is a good enough judge of them.
+    best = result if method == "auto" else "tv" if method in ("linear", "l1", "tv") else "auto"
+    # A copy of the measurements has none of their caches, which could not be pickled.
+    return replace(result, uncertainty=partial(_against, best, replace(measurements)))
+
+
+def _against(best: Result | str, measurements: Measurements, image: Floats) -> Floats | None:
+    try:
+        reference = resolve_name(METHODS[best])(measurements) if isinstance(best, str) else best
+    except InputError:  # too large for the better decoder
+        return None
+    if reference.uncertainty is not None:
+        return reference.uncertainty(image)
+    if reference.band is None:
+        return _against("tv", measurements, image)
+    return np.hypot(image - reference.image, _of_edge(reference, reference.band, measurements))
+
+
+def _of_edge(edge: Result, band: Floats, measurements: Measurements) -> Floats:
+    """A pixel within the band may have the value of either side, and each side's level has an error too."""
+    axes = (1, 0, 2) if edge.settings.get("vertical") else (0, 1, 2)
+    image = np.atleast_3d(edge.image).transpose(axes)
+    rows, columns = np.arange(len(image))[:, None], np.arange(image.shape[1])
+    first, last = np.array([np.floor(band[0]) - 1, np.ceil(band[1])], int).clip(0, len(image) - 1)
+    either = np.abs((image - image[first, columns]) * (image - image[last, columns]))
+    top = (rows < band.mean(axis=0))[..., None]
+    sides = np.array([side.transpose(axes)[..., 0] for side in (top, ~top)], float)
+    responses = Sensing(measurements.patterns, measurements.flat).forward(sides)
+    precisions = responses**2 @ measurements.sigma**-2.0
+    levels = 1 / np.where(precisions > 0, precisions, np.inf)
+    variance = either * ((first < rows) & (rows < last))[..., None] + np.where(top, *levels)
+    return np.sqrt(variance).transpose(axes).reshape(edge.image.shape)
