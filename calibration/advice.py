@@ -51,8 +51,6 @@ def on_response(response: Response | None, calibration: Calibration) -> Iterator
         )
     if abs(response.drift) > max(0.002, 5 * response.uncertainty["drift"]):
         yield f"Let the source warm up: it changes by {response.drift:+.1%} every 1,000 exposures."
-    if calibration.flat_field is None and all(light <= 0 for light, _, _ in response.levels):
-        yield "Calibrate with a white card: light lowers the reading, so pictures will come out negative."
 
 
 def on_optics(calibration: Calibration) -> Iterator[str]:

@@ -2,24 +2,39 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numba
-from numba.core import event
+from numba.core import event, registry
 
 __all__ = ["njit"]
+
+
+class _Kernel(registry.CPUDispatcher):
+    """After Ctrl-C, Numba raises SystemError from a kernel that returns several arrays."""
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        try:
+            return super().__call__(*arguments, **named)
+        except SystemError as error:
+            cause: BaseException = error
+            while cause.__cause__:
+                cause = cause.__cause__
+            raise cause from None
 
 
 def _njit(function: Callable[..., Any] | None = None, *, cache: bool = False, **options: Any) -> Any:
     if function is None:
         return partial(_njit, cache=cache, **options)
-    if cache:
-        with suppress(RuntimeError):  # Neither the install nor the home folder can be written to.
-            return numba.njit(function, cache=True, **options)
+    try:
+        kernel: Any = numba.njit(function, cache=cache, **options)
+    except RuntimeError:  # Neither the install nor the home folder can be written to.
+        kernel = numba.njit(function, **options)
         _Announcer.how_often = "on every run, until NUMBA_CACHE_DIR names a folder that can be written to"
-    return numba.njit(function, **options)
+    if kernel is not function and function.__annotations__.get("return", Any) not in (None, bool, int, float):
+        kernel.__class__ = _Kernel
+    return kernel
 
 
 if TYPE_CHECKING:

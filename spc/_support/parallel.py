@@ -1,7 +1,9 @@
 """The one executor behind studies and many-run decoding: local cores, or a Dask cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, wait
 from contextlib import ExitStack
+from threading import Thread
 from typing import TypeVar
 
 from spc.errors import InputError
@@ -10,6 +12,22 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _TASKS_PER_WORKER = 8
+
+
+def interruptibly(work: Callable[[], R]) -> R:
+    """Wait for another library's long call where Ctrl-C is heard. Once left, the call ends unobserved."""
+    future: Future[R] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    while not wait([future], 0.1).done:  # On Windows, only a wait with a limit can be interrupted.
+        pass
+    return future.result()
 
 
 def run_each(

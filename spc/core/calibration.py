@@ -18,6 +18,8 @@ from spc.errors import InputError
 
 FORMAT = "spc-calibration"
 VERSION = 1
+_STRAY_LIGHT = 0.002
+"""The share of the brightest test mask's light that noise may lend to a black part of the scene."""
 MAX_LAG = 64
 _MAX_FILE_BYTES = 4 << 20
 _CHECKS = {"extra": "forbid", "allow_inf_nan": False}
@@ -131,8 +133,10 @@ class Calibration:
 
     @property
     def inverted(self) -> bool:
-        """Whether light lowers the reading. Only a white card tells that from a negative scene."""
-        return self.flat_field is not None and (self.all_on or 0) < 0
+        """Whether light lowers the reading: that of a white card, or that of every part of the scene."""
+        lights = [light for light, _, _ in self.levels]
+        nowhere_positive = bool(lights) and max(lights) <= _STRAY_LIGHT * -min(lights)
+        return (self.all_on or 0) < 0 and (self.flat_field is not None or nowhere_positive)
 
     @property
     def memory(self) -> int:

@@ -12,6 +12,9 @@ from spc._support.compiling import njit
 from spc.solvers.matrices import Indices
 from spc.solvers.solution import Vector
 
+WORK_AT_ONCE = 1 << 28
+"""Multiplications in one call of a kernel, a fraction of a second: Ctrl-C is heard only between calls."""
+
 _WORTH_A_STEP = 0.5
 _NEARLY = 0.95
 
@@ -22,7 +25,6 @@ def _violation(value: float, gradient: float, weight: float) -> float:
     return abs(gradient) - weight if value == 0 else abs(gradient - math.copysign(weight, value))
 
 
-@njit(cache=True, nogil=True, fastmath=True)
 def descend(
     gram: Vector, x: Vector, moved: Vector, gradient: Vector, weight: float, slack: float, sweeps: int
 ) -> bool:
@@ -30,14 +32,33 @@ def descend(
 
     Returns whether every violation is within `slack`.
     """
+    steps, limit = 0, sweeps * len(x)
+    while True:
+        pause = min(steps + WORK_AT_ONCE // (len(x) + 1), limit)
+        steps = _descend(gram, x, moved, gradient, weight, slack, steps, pause)
+        if not 0 <= steps < limit:
+            return steps < 0
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _descend(
+    gram: Vector,
+    x: Vector,
+    moved: Vector,
+    gradient: Vector,
+    weight: float,
+    slack: float,
+    steps: int,
+    pause: int,
+) -> int:
+    """Count `steps` on to about `pause`, and return the count; or -1, once there is nothing left to do."""
     n = len(x)
-    steps = 0
     while True:
         worst = 0.0
         for j in range(n):
             worst = max(worst, _violation(x[j], gradient[j], weight))
-        if worst <= slack or steps >= sweeps * n:
-            return worst <= slack
+        if worst <= slack or steps >= pause:
+            return -1 if worst <= slack else steps
         steps += 8  # what the looking costs
         # Slow progress means poor conditioning, for which longer steps are best.
         relaxation = 1.25 if steps < 5 * n else 1.7

@@ -1,12 +1,14 @@
 """Least squares with a ridge or in a box."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.linalg import norm
 from numpy.typing import ArrayLike
 
+from spc._support.parallel import interruptibly
 from spc.errors import InputError
 from spc.solvers.matrices import Implicit, Matrix, can_expand, expand
 from spc.solvers.problem import Problem, non_negative, pose, real_array, tolerance
@@ -68,7 +70,7 @@ def _by_iteration(matrix: Matrix, b: Vector, lam: float) -> Vector:
     x, _, steps, *_ = lsqr(unit, b / reach, math.sqrt(lam) / gain, 1e-14, 1e-14, conlim=0, iter_lim=limit)
     if steps < limit or not can_expand(matrix):
         return x * (reach / gain)
-    left, values, right = np.linalg.svd(expand(matrix), full_matrices=False)
+    left, values, right = interruptibly(partial(np.linalg.svd, expand(matrix), full_matrices=False))
     rank = np.count_nonzero(values > values[0] * max(matrix.shape) * np.finfo(float).eps)
     return (b @ left[:, :rank] / (values[:rank] + lam / values[:rank])) @ right[:rank]
 

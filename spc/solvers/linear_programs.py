@@ -1,6 +1,7 @@
 """The Dantzig selector, which is off the lasso path, as a linear program for HiGHS."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 from spc._support.limits import check_size
+from spc._support.parallel import interruptibly
 from spc.solvers.forms import EXACT_FIT, relative_gap
 from spc.solvers.matrices import expand
 from spc.solvers.problem import non_negative, pose, tolerance
@@ -37,7 +39,8 @@ def dantzig(A: Any, b: ArrayLike, lam: float, tol: float = 1e-6) -> Solution:
     gain = np.linalg.norm(array, axis=0).max()
     unit, reach, limit = sparse.csc_array(array / gain), problem.peak / gain, lam / problem.peak
     # The unknowns are x's positive and negative parts, the residual, and its correlations.
-    result = linprog(
+    program = partial(
+        linprog,
         np.repeat([1.0, 0.0], [2 * n, m + n]),
         A_eq=sparse.block_array(
             [[unit, -unit, sparse.eye_array(m), None], [None, None, unit.T, -sparse.eye_array(n)]]
@@ -46,6 +49,7 @@ def dantzig(A: Any, b: ArrayLike, lam: float, tol: float = 1e-6) -> Solution:
         bounds=np.repeat([(0, math.inf), (-math.inf, math.inf), (-limit, limit)], [2 * n, m, n], axis=0),
         options=_HIGHS_OPTIONS,
     )
+    result = interruptibly(program)
     if not result.success:
         return Solution(np.zeros(n), math.inf, False)
     x = (result.x[:n] - result.x[n : 2 * n]) * (reach / gain)

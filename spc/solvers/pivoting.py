@@ -11,6 +11,7 @@ from contextlib import suppress
 import numpy as np
 
 from spc._support.compiling import njit
+from spc.solvers.descent import WORK_AT_ONCE
 from spc.solvers.matrices import Indices
 from spc.solvers.solution import Vector
 
@@ -29,23 +30,40 @@ def finish(gram: Vector, x: Vector, moved: Vector, gradient: Vector, weight: flo
         with suppress(np.linalg.LinAlgError):
             upper[: len(support), : len(support)] = np.linalg.cholesky(block.T).T
             break
-    moved += _pivot(gram, x, gradient, weight, slack, support, upper)
+    n, k = len(x), len(support)
+    order, signs, change, half_step = np.empty(n, np.intp), np.sign(x), np.zeros(n), np.empty(n)
+    order[:k], half_step[:k] = support, gradient[support] - weight * signs[support]
+    _solve_lower(upper, half_step, k)
+    most, at_once = 4 * n, max(WORK_AT_ONCE // n**2, 1)  # rounding could otherwise make it cycle
+    for done in range(0, most, at_once):
+        rounds = min(at_once, most - done)
+        if (
+            k := _pivot(gram, x, gradient, weight, slack, upper, order, signs, change, half_step, k, rounds)
+        ) < 0:
+            break
+    _follow(gram, gradient, change)
+    moved += change
 
 
 @_compiled
 def _pivot(
-    gram: Vector, x: Vector, gradient: Vector, weight: float, slack: float, support: Indices, upper: Vector
-) -> Vector:
-    """Returns the change in x. `upper[:k, :k]` factors the columns `order[:k]`; upper @ step = half_step."""
-    n, k = len(x), len(support)
-    order, signs, moved = np.empty(n, np.intp), np.zeros(n), np.zeros(n)
-    half_step, step = np.empty(n), np.empty(n)
-    for i in range(k):
-        j = order[i] = support[i]
-        signs[j] = math.copysign(1.0, x[j])
-        half_step[i] = gradient[j] - weight * signs[j]
-    _solve_lower(upper, half_step, k)
-    for _ in range(4 * n):  # rounding could otherwise make it cycle
+    gram: Vector,
+    x: Vector,
+    gradient: Vector,
+    weight: float,
+    slack: float,
+    upper: Vector,
+    order: Indices,
+    signs: Vector,
+    moved: Vector,
+    half_step: Vector,
+    k: int,
+    rounds: int,
+) -> int:
+    """Returns k; -1 when done. `upper[:k, :k]` factors the columns `order[:k]`; upper @ step = half_step."""
+    n = len(x)
+    step = np.empty(n)
+    for _ in range(rounds):
         _solve_upper(upper, half_step, step, k)
         length, blocker = 1.0, -1
         for i in range(k):
@@ -69,14 +87,18 @@ def _pivot(
                 if abs(current) > abs(pull):
                     best, pull = j, current
         if best < 0:
-            break
+            return -1
         order[k], signs[best] = best, math.copysign(1.0, pull)
         _append(upper, gram[best], order, k)
         half_step[k] = (pull - weight * signs[best]) / upper[k, k]
         k += 1
-    for j in range(n):
-        gradient[j] -= _dot(gram[j], moved, 0, n)
-    return moved
+    return k
+
+
+@_compiled
+def _follow(gram: Vector, gradient: Vector, moved: Vector) -> None:
+    for j in range(len(moved)):
+        gradient[j] -= _dot(gram[j], moved, 0, len(moved))
 
 
 @_compiled

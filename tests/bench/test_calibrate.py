@@ -55,7 +55,7 @@ def test_a_home_made_rig(flaws):
     assert (found.lag, found.settling, found.compression, found.ceiling) == (truth["lag"], 0, 0, None)
     assert found.dark == pytest.approx(truth["gain"] * truth["dark"], rel=0.05, abs=0)
     assert found.noise == pytest.approx(abs(truth["gain"]) * truth["noise"], rel=0.05, abs=0)
-    assert ("negative" in advice(found)) == (truth["gain"] < 0)
+    assert found.inverted == (truth["gain"] < 0)
 
 
 @settings(max_examples=8)

@@ -99,6 +99,22 @@ def test_a_white_card_proves_an_inverting_amplifier():
     np.testing.assert_allclose(assemble(recording).values[:, 0], SCENE.T.ravel(), atol=1e-9)
 
 
+@pytest.mark.parametrize("gain", [-2, 2])
+@pytest.mark.parametrize("name", ["letter", "corner", "signed"])
+def test_without_a_card_a_scene_that_only_lowers_the_reading_proves_it_too(name, gain):
+    scene = {
+        "letter": spc.scenes.letter_f(SHAPE),
+        "corner": np.pad(np.ones((8, 8)), (0, 24)),
+        "signed": spc.scenes.from_boundary([24] * 32, 32),
+    }[name]
+    rig = MockRig(scene, bench={"preset": "lab", "gain": gain})
+    found = calibrate(rig)
+    assert found.inverted == (gain < 0 and name != "signed")
+    if name != "signed":
+        image = spc.reconstruct(spc.capture(rig, spc.plans.Hadamard(1024), calibration=found), "linear").image
+        assert np.corrcoef(image.ravel(), scene.ravel())[0, 1] > 0.9
+
+
 def test_readings_at_the_ceiling_are_left_out():
     rig = FunctionRig(SHAPE, lambda mask: min(SCENE[mask].sum(), 400.0))
     known = spc.Calibration("function", SHAPE, 0.0, 0.0, 0, ceiling=400.0)
