@@ -1,12 +1,12 @@
 """Damped least squares, by a few conjugate gradients."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from spc.decoders.imaging.prior import Images, Singles
 from spc.decoders.imaging.vectors import dot
-from spc.operators.walsh import Floats
 
 
 def correction(
@@ -24,7 +24,7 @@ def correction(
     pulled = adjoint(residuals)
     shape, damping = pulled.shape, damping.reshape(-1, 1).astype(np.float32)
     gradient = pulled.reshape(len(pulled), -1)
-    direction: Floats
+    direction: Any
     found, direction, slope = np.zeros_like(gradient), gradient, dot(gradient, gradient)
     goal = tolerance**2 * slope + np.finfo(np.float32).tiny ** 0.5
     for _ in range(most):
