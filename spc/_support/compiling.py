@@ -1,6 +1,7 @@
 """Numba's `njit`, for read-only installs too, with a word to the user who has to wait for the compiler."""
 
 import logging
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -59,5 +60,31 @@ class _Announcer(event.Listener):
         pass
 
 
+class _Interrupter(event.Listener):
+    """Python discards a Ctrl-C that falls within one of LLVM's callbacks, so it is raised again."""
+
+    depth, missed = 0, False
+
+    def on_start(self, compilation: event.Event) -> None:
+        if not self.depth:
+            self._usual, sys.unraisablehook = sys.unraisablehook, self._notice
+        self.depth += 1
+
+    def _notice(self, discarded: Any) -> None:
+        if discarded.exc_type is KeyboardInterrupt:
+            self.missed = True
+        else:
+            self._usual(discarded)
+
+    def on_end(self, compilation: event.Event) -> None:
+        self.depth -= 1
+        if not self.depth:
+            sys.unraisablehook = self._usual
+        if self.missed:
+            self.missed = False
+            raise KeyboardInterrupt
+
+
 # A kernel that is found in the disk cache raises no such event.
+event.register("numba:compile", _Interrupter())
 event.register("numba:compile", _Announcer())

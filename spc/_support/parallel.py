@@ -1,33 +1,18 @@
 """The one executor behind studies and many-run decoding: local cores, or a Dask cluster."""
 
+import signal
+import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, wait
 from contextlib import ExitStack
-from threading import Thread
 from typing import TypeVar
 
+from spc._support.interrupts import interrupts_handled_by
 from spc.errors import InputError
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _TASKS_PER_WORKER = 8
-
-
-def interruptibly(work: Callable[[], R]) -> R:
-    """Wait for another library's long call where Ctrl-C is heard. Once left, the call ends unobserved."""
-    future: Future[R] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
-
-    Thread(target=run, daemon=True).start()
-    while not wait([future], 0.1).done:  # On Windows, only a wait with a limit can be interrupted.
-        pass
-    return future.result()
 
 
 def run_each(
@@ -46,7 +31,16 @@ def run_each(
 
     tasks = [joblib.delayed(function)(item) for item in items]
     if scheduler is None:
-        yield from joblib.Parallel(min(jobs or joblib.cpu_count(), len(items)), return_as="generator")(tasks)
+        pool = joblib.Parallel(min(jobs or joblib.cpu_count(), len(items)), return_as="generator")
+        # Workers inherit deafness to Ctrl-C, and so print no tracebacks: this process hears it and ends them.
+        with interrupts_handled_by(signal.SIG_IGN):
+            results = pool(tasks)
+        try:
+            for result in results:  # noqa: UP028 (`yield from` would close it with a warning)
+                yield result
+        finally:
+            with warnings.catch_warnings(action="ignore"):
+                results.close()
         return
     try:
         from distributed import Client

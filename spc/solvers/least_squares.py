@@ -8,7 +8,7 @@ import numpy as np
 from numpy.linalg import norm
 from numpy.typing import ArrayLike
 
-from spc._support.parallel import interruptibly
+from spc._support.interrupts import interruptibly
 from spc.errors import InputError
 from spc.solvers.matrices import Implicit, Matrix, can_expand, expand
 from spc.solvers.problem import Problem, non_negative, pose, real_array, tolerance

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.optimize import linprog
 
+from spc._support.interrupts import interruptibly
 from spc._support.limits import check_size
-from spc._support.parallel import interruptibly
 from spc.solvers.forms import EXACT_FIT, relative_gap
 from spc.solvers.matrices import expand
 from spc.solvers.problem import non_negative, pose, tolerance

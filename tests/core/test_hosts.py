@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from numba.core import caching
+from numba.core import caching, event
 
 import spc
 from drivers import MockRig
 from spc._support.compiling import _Announcer, njit
-from spc._support.parallel import interruptibly
+from spc._support.interrupts import interruptibly
 from spc.solvers import descent, pivoting
 
 ROOT = Path(__file__).parents[2]
@@ -68,6 +68,20 @@ def test_ctrl_c_during_compiled_work_is_a_keyboard_interrupt(soon_interrupted, w
     with pytest.raises(KeyboardInterrupt):
         soon_interrupted()
         work(10_000_000)
+
+
+def test_a_ctrl_c_that_the_compiler_discards_is_raised_again():
+    class Finaliser:
+        def __del__(self):
+            raise KeyboardInterrupt
+
+    usual = sys.unraisablehook
+    with (
+        pytest.raises(KeyboardInterrupt),
+        event.trigger_event("numba:compile", {"dispatcher": njit(lambda: 0)}),
+    ):
+        Finaliser()
+    assert sys.unraisablehook is usual
 
 
 def test_pausing_for_ctrl_c_changes_no_solution(monkeypatch):
