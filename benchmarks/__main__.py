@@ -7,6 +7,7 @@ AREAS = (
     "capture",
     "boundary",
     "solvers",
+    "operators",
     "imaging",
     "link",
     "bench",

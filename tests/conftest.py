@@ -23,6 +23,17 @@ def shared():
     return folder
 
 
+@pytest.fixture(scope="session", params=["shared", "generated"])
+def samples(request, tmp_path_factory):
+    """The reference material, and then its generated twin, which every clone has."""
+    if request.param == "shared":
+        return request.getfixturevalue("shared")
+    from tests import twins
+
+    twins.write(folder := tmp_path_factory.mktemp("twins"))
+    return folder
+
+
 @dataclass
 class Outcome:
     code: int

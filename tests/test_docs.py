@@ -62,6 +62,11 @@ def test_api(cli):
     assert (abs(names["estimate"] - names["volume"]) > 1).mean() < 0.05
 
 
+def test_own_code(cli):
+    names = follow(page("own-code"), cli)
+    assert abs(names["result"].image - spc.scenes.letter_f((16, 16))).max() < 0.1
+
+
 def test_solvers(cli):
     solution = follow(page("solvers"), cli)["solution"]
     assert solution.converged
@@ -78,8 +83,8 @@ def test_calibration(cli):
     assert spc.load("run").calibration.lag == 1
 
 
-def test_real_recordings(cli, shared):
-    for file in shared.glob("data/*/*.mat"):
+def test_real_recordings(cli, samples):
+    for file in samples.glob("data/*/*.mat"):
         shutil.copy(file, ".")
     section = page("importing").split("### Two real recordings")[1].split("\n## ")[0]
     assert follow(section, cli)["cameraman"].shape == (264, 264)

@@ -9,9 +9,9 @@ import spc
 
 
 @pytest.fixture
-def decode(cli, imported, shared, tmp_path):
+def decode(cli, imported, samples, tmp_path):
     def run(name, *options):
-        inputs = shared / "inputs"
+        inputs = samples / "inputs"
         recording = imported(inputs / name, inputs / "patterns.csv", "--shape", "8x12", *options)
         return cli("reconstruct", recording.path, "-o", tmp_path / "out.npy")
 
@@ -33,7 +33,7 @@ def decode(cli, imported, shared, tmp_path):
         ("drift.csv", [], None, "drift"),
     ],
 )
-def test_each_sample_gives_the_scene(decode, shared, tmp_path, name, options, scale, reported):
+def test_each_sample_gives_the_scene(decode, samples, tmp_path, name, options, scale, reported):
     outcome = decode(name, *options)
     assert outcome.code == 0, outcome.err
     findings = spc.measure(spc.load(tmp_path / "imported0")).findings
@@ -41,13 +41,13 @@ def test_each_sample_gives_the_scene(decode, shared, tmp_path, name, options, sc
     assert (
         any(reported in each.lower() and each in outcome.out for each in faults) if reported else not faults
     )
-    image, scene = np.load(tmp_path / "out.npy"), np.loadtxt(shared / "inputs/scene.csv", delimiter=",")
+    image, scene = np.load(tmp_path / "out.npy"), np.loadtxt(samples / "inputs/scene.csv", delimiter=",")
     scale = scale or np.vdot(image, scene) / np.vdot(scene, scene)
     assert np.sqrt(np.mean((image / scale - scene) ** 2)) < 0.02
 
 
-def test_too_few_readings_are_refused(refusal, shared):
-    message = refusal(shared / "inputs/short.csv", shared / "inputs/patterns.csv", "--shape", "8x12")
+def test_too_few_readings_are_refused(refusal, samples):
+    message = refusal(samples / "inputs/short.csv", samples / "inputs/patterns.csv", "--shape", "8x12")
     assert all(words in message for words in ("313", "320", "--truncate"))
 
 
@@ -59,16 +59,16 @@ def test_unrelated_readings_give_no_picture_unless_asked(cli, decode, tmp_path):
     assert cli("reconstruct", tmp_path / "imported0", "--no-diagnose", "-o", tmp_path / "out.npy").code == 0
 
 
-def test_the_car_imports_and_decodes(cli, imported, shared, tmp_path):
-    file = shared / "data/car/Car_boat_roi_201_data.mat"
+def test_the_car_imports_and_decodes(cli, imported, samples, tmp_path):
+    file = samples / "data/car/Car_boat_roi_201_data.mat"
     recording = imported(file, file, "--shape", "32x32")
     assert cli("reconstruct", recording.path, "--method", "l1", "-o", tmp_path / "car.npy").code == 0
-    reference = np.load(shared / "data/car/reference.npy")
+    reference = np.load(samples / "data/car/reference.npy")
     assert np.corrcoef(np.load(tmp_path / "car.npy").ravel(), reference.ravel())[0, 1] > 0.98
 
 
-def test_the_blocks_import_and_assemble_into_the_cameraman(imported, shared):
-    folder = shared / "data/blocks"
+def test_the_blocks_import_and_assemble_into_the_cameraman(imported, samples):
+    folder = samples / "data/blocks"
     files = folder / "cameraman_cs_meas_0_10.mat", folder / "phi_0_10_1089.mat"
     blocks = spc.reconstruct(imported(*files, "--shape", "33x33", "--column-major")).image
     across, down = (loadmat(folder / f"{axis}_blk_ind.mat")[f"{axis}_blk_ind"].ravel() for axis in "xy")
