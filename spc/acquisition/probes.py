@@ -1,7 +1,7 @@
 """Exposures that ask about the rig during a capture, and what their readings tell."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,10 +9,28 @@ from numpy.typing import NDArray
 from spc._support.limits import Shape
 from spc.core.calibration import Calibration
 from spc.core.patterns import Boxes, Patterns
+from spc.core.recording import Recording
 from spc.core.rig import RigInfo
 
 MAX_LAG_PROBE = 32
 _FLASH_PIXELS = 512
+_CHECK = 2
+_FASTEST = 1e-4
+"""A detector that carries less than this share of a reading into the next has settled."""
+
+
+class Timing(NamedTuple):
+    """How many exposures late readings arrive, and the share of each that carries over into the next."""
+
+    lag: int
+    settling: float
+
+
+class Slip(NamedTuple):
+    """Somewhere among the `doubtful` exposures the lag changed to `lag`."""
+
+    doubtful: range
+    lag: int
 
 
 def all_off(shape: Shape, count: int) -> Boxes:
@@ -37,26 +55,70 @@ def lag_probe(shape: Shape, count: int) -> Boxes:
     return probe
 
 
-def is_lag_probe(patterns: Patterns) -> bool:
+def check(probe: Boxes, flash: int) -> Boxes:
+    """One flash of a `lag_probe` and then darkness, which read as before for as long as the lag holds."""
+    return probe[np.array([flash, -1])]
+
+
+def has_flash(patterns: Patterns) -> bool:
     return patterns.solid and bool(patterns.extents().any())
 
 
 def probed_lag(probe: Patterns, readings: NDArray[np.float64]) -> int:
     """The lag that the raw readings of a `lag_probe` prove, or 0."""
+    return timing.lag if (timing := probed_timing(probe, readings)) else 0
+
+
+def probed_timing(probe: Patterns, readings: NDArray[np.float64]) -> Timing | None:
+    """What the raw readings of a `lag_probe` prove; None if its flashes do not show at any lag."""
     series = bounded(readings).sum(axis=1)
     series = (series - np.median(series)) / (np.ptp(series) or 1)
     masks = np.unique(probe.extents(), axis=0, return_inverse=True)[1].ravel()  # All-off sorts first.
     best, (least, unexplained) = 0, _explain(masks, series)
-    doubt = 10 ** -np.interp(len(series), (4, 6, 16, 32), (2.3, 3.3, 3.3, 6))  # Ask more of a long probe.
+    significance = 10 ** -np.interp(len(series), (4, 6, 16, 32), (2.3, 3.3, 3.3, 6))  # More of a long probe.
     for lag in range(1, len(series) - 2):
         # The first `lag` readings belong to whatever came before the probe. Among the others there must be
         # a flash that the best lag so far cannot account for.
         swing = np.ptp(series[lag:])
         if swing > 0.1 and np.ptp(unexplained[lag - best :]) > swing / 3:
             chance, misfit = _explain(masks[:-lag], series[lag:])
-            if chance < min(least, doubt):
+            if chance < min(least, significance):
                 best, least, unexplained = lag, chance, misfit
-    return best
+    if least >= significance:
+        return None
+    return Timing(best, _settling(masks[: len(masks) - best], series[best:]))
+
+
+def _settling(masks: NDArray[np.intp], series: NDArray[np.float64]) -> float:
+    """The slope of each dark reading against the reading before it, if that is six standard errors."""
+    dark = np.flatnonzero(masks[1:] == 0)
+    before, after = series[dark], series[dark + 1]
+    if len(dark) < 4 or not np.ptp(before):
+        return 0.0
+    before, after = before - before.mean(), after - after.mean()
+    slope = before @ after / (before @ before)
+    error = np.linalg.norm(after - slope * before) / np.linalg.norm(before) / np.sqrt(len(dark) - 2)
+    return float(slope) if max(6 * error, _FASTEST) < slope < 0.9 else 0.0
+
+
+def probed(recording: Recording) -> tuple[Calibration | None, list[Slip]]:
+    """What corrects the first readings of a recording, and where its probes found that the lag changed."""
+    calibration, slips, marks, lag = recording.calibration, [], [], None
+    if not any(block.role == "probe" for block in recording.blocks):
+        return calibration, []
+    for block, span in recording.spans():
+        if block.role != "probe" or not has_flash(block.patterns):
+            continue
+        if len(block.patterns) > _CHECK:
+            if (timing := probed_timing(block.patterns, recording.raw.values[span])) is None:
+                continue
+            if lag is None:
+                calibration = with_timing(calibration, recording.manifest.rig, timing)
+            elif timing.lag != lag:  # The last mark is the check that failed, and the one before it held.
+                slips.append(Slip(range(marks[-2:][0], span.start), timing.lag))
+            lag = timing.lag
+        marks.append(span.start)
+    return calibration, slips
 
 
 def _explain(masks: NDArray[np.intp], series: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
@@ -76,10 +138,16 @@ def _explain(masks: NDArray[np.intp], series: NDArray[np.float64]) -> tuple[floa
 
 
 def with_lag(calibration: Calibration | None, rig: RigInfo, lag: int) -> Calibration | None:
-    """What to correct readings with, once a probe has given the lag."""
-    if calibration is not None:
-        return replace(calibration, lag=lag)
-    return Calibration(rig.name, rig.shape, dark=0.0, noise=0.0, lag=lag) if lag else None
+    return with_timing(calibration, rig, Timing(lag, 0.0))
+
+
+def with_timing(calibration: Calibration | None, rig: RigInfo, timing: Timing) -> Calibration | None:
+    """What to correct readings with after a probe. A calibration knows the settling better than it does."""
+    if calibration is not None and calibration.responds:
+        return replace(calibration, lag=timing.lag)
+    if calibration is None and any(timing):
+        calibration = Calibration(rig.name, rig.shape, dark=0.0, noise=0.0, lag=0, responds=False)
+    return calibration and replace(calibration, lag=timing.lag, settling=timing.settling)
 
 
 def bounded(values: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 Floats = NDArray[np.float64]
 
 
+def _as_measured(measurements: "Measurements") -> Floats:
+    return np.ones_like(measurements.values) if measurements.noise is None else measurements.noise
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Measurements:
     """Patterns on the upright frame, and one value for each, shaped (count, channels), in the order read.
@@ -27,7 +31,7 @@ class Measurements:
     offset_known:  references took the detector's offset out of the values of unpaired masks.
     trends:        further nuisance columns, such as drift and hum. Their likeliest sum is already removed.
     noise:         `sigma`, if it was measured apart from the scene: by calibration, pair sums or repeats.
-    estimate:      gives `sigma` where it was not.
+    estimate:      gives `sigma`, which is `noise` unless there is none or the residuals refute it.
     findings, notes, verdict:  what the judge made of the readings.
     """
 
@@ -38,7 +42,7 @@ class Measurements:
     offset_known: bool = False
     trends: Floats | None = None
     noise: Floats | None = None
-    estimate: Callable[["Measurements"], Floats] = lambda unknown: np.ones_like(unknown.values)
+    estimate: Callable[["Measurements"], Floats] = _as_measured
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
     verdict: Verdict = "unchecked"
@@ -46,7 +50,7 @@ class Measurements:
     @cached_property
     def sigma(self) -> Floats:
         """The standard deviation of each value's noise, shaped as `values`. It is never 0."""
-        sigma = self.estimate(self) if self.noise is None else self.noise
+        sigma = self.estimate(self)
         return np.maximum(sigma, np.finfo(float).eps * np.abs(self.values).max(axis=0) + 1e-150)
 
     @cached_property

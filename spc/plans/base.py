@@ -32,6 +32,8 @@ class Plan(ABC):
 
     kind: ClassVar[str]
     adaptive: ClassVar[bool] = False
+    upright: ClassVar[bool] = False
+    """Whether it asks about the upright scene, however a calibration finds that turned on the mirrors."""
     exposures_per_measurement: ClassVar[int] = 1
     budget: int
 

@@ -10,7 +10,7 @@ from spc.core.patterns import Boxes
 from spc.errors import InputError
 from spc.plans.base import Plan, Queries, centres
 from spc.plans.rademacher import column_count
-from spc.plans.steps import Indices, Light, halving_row, mosaic, quantiles, survey
+from spc.plans.steps import Light, halving_row, look, mosaic, quantiles, survey
 
 
 @settings
@@ -22,7 +22,7 @@ class Bisect(Plan):
     """
 
     kind = "bisect"
-    adaptive = True
+    adaptive = upright = True
     budget: Budget
     columns: Count | None = None
     levels: tuple[float, float] | None = None
@@ -46,22 +46,18 @@ class Bisect(Plan):
         if not light.has_two_levels:
             yield from mosaic(shape, light, left)
             return
-        checks = min(self.budget // 48, len(columns) // 2, 8)
         beliefs = np.full((len(columns), height + 1), 1 / (height + 1))
-        for still in range(left - checks, 0, -len(columns)):
-            turn = centres(min(still, len(columns)), len(columns))
+        # Bisection finds a tidy edge in any scene, so before its last round it looks at the rest.
+        tiles = min(self.budget // 32, 20) if width > 1 and self.budget >= 128 else 0
+        while left > 0:
+            if tiles and left <= len(columns) + 2 * tiles:
+                low, high = (
+                    np.interp(range(width), columns, each) for each in quantiles(beliefs, 0.05, 0.95)
+                )
+                left -= yield from look(shape, light, (low, high), tiles, left)
+                tiles = 0
+                continue
+            turn = centres(min(left, len(columns)), len(columns))
             asked = Boxes.at(shape, halving_row(beliefs[turn]), columns[turn])
             beliefs[turn] = light.updated(beliefs[turn], asked, (yield asked))
-        if checks:
-            yield _checks(shape, columns, quantiles(beliefs, 0.5)[0], checks)
-
-
-def _checks(shape: Shape, columns: Indices, steps: Indices, count: int) -> Boxes:
-    """Pixels far from the steps. Bisection alone finds a tidy edge in any scene; these can refute it."""
-    height = shape[0]
-    inside = np.flatnonzero(np.abs(steps - height / 2) < 0.45 * height)
-    among = inside if len(inside) else np.arange(len(columns))
-    chosen = among[centres(count, len(among))]
-    inset = np.resize([height // 16, height // 16, height // 4], count)
-    below = (steps[chosen] < height / 2) ^ np.resize([False, True, False, False], count)
-    return Boxes.at(shape, np.where(below, height - 1 - inset, inset), columns[chosen])
+            left -= len(turn)

@@ -1,7 +1,6 @@
 """From raw readings to light, and from light to one value for each pattern."""
 
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,12 +22,8 @@ def is_foreign(recording: Recording) -> bool:
 
 
 def corrections(recording: Recording) -> Calibration | None:
-    """What `light` undoes: the embedded calibration, with the lag that a probe before the plan found."""
-    for block, span in islice(recording.spans(), 1):
-        if block.role == "probe" and probes.is_lag_probe(block.patterns):
-            lag = probes.probed_lag(block.patterns, recording.raw.values[span])
-            return probes.with_lag(recording.calibration, recording.manifest.rig, lag)
-    return recording.calibration
+    """What `light` undoes: the embedded calibration, with the timing that a probe before the plan found."""
+    return probes.probed(recording)[0]
 
 
 def light(recording: Recording) -> NDArray[np.float64]:
@@ -36,12 +31,15 @@ def light(recording: Recording) -> NDArray[np.float64]:
     readings = np.where(recording.raw.flags[:, None] & SATURATED, np.nan, recording.raw.values)
     # Imported patterns may have been +-weight.
     weight = recording.manifest.plan.get("weight", 1) if is_foreign(recording) else 1
-    calibration = corrections(recording)
-    if calibration is None:
-        return readings / weight
-    if calibration.ceiling is not None:
+    calibration, slips = probes.probed(recording)
+    if calibration is not None and calibration.ceiling is not None:
         readings[readings == calibration.ceiling] = np.nan  # Not every rig flags what it clips.
-    passed = calibration.correct(readings)
+    passed = readings.copy() if calibration is None else calibration.correct(readings)
+    for doubtful, lag in slips:
+        late = probes.with_lag(None, recording.manifest.rig, lag)
+        late = late if calibration is None else replace(calibration, lag=lag)
+        passed[doubtful.stop :] = (readings if late is None else late.correct(readings))[doubtful.stop :]
+        passed[doubtful.start : doubtful.stop] = np.nan
     if len(references := _references(recording, passed)):
         passed -= probes.offset_trend(references, passed[references], np.arange(len(passed)))
     return passed / weight
@@ -51,7 +49,7 @@ def _references(recording: Recording, exposure_light: NDArray[np.float64]) -> ND
     """The usable all-off exposures that were taken to follow the offset."""
     chosen = np.zeros(recording.exposures, bool)
     for block, span in recording.spans() if recording.calibration else ():
-        chosen[span] = block.role == "probe" and not probes.is_lag_probe(block.patterns)
+        chosen[span] = block.role == "probe" and not probes.has_flash(block.patterns)
     return np.flatnonzero(chosen & np.isfinite(exposure_light).all(axis=1))
 
 

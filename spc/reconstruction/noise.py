@@ -58,5 +58,5 @@ def estimated(measurements: Measurements) -> Floats:
     from spc.decoders.edges import fitting
     from spc.decoders.imaging import general
 
-    sigma = fitting.noise(measurements)
+    sigma = measurements.noise if (refitted := fitting.noise(measurements)) is None else refitted
     return general.noise(measurements) if sigma is None else sigma

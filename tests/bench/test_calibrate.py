@@ -109,8 +109,7 @@ def test_every_decoder_sees_the_scene_upright(orientation, vertical):
     scene = scene.T if vertical else scene
     rig = MockRig(scene, bench={"orientation": orientation})
     found = spc.Calibration(rig.info.name, rig.info.shape, 0.0, 0.0, 0, orientation=orientation)
-    across_the_mirrors = vertical != (rig.info.shape != scene.shape)
-    track = spc.capture(rig, spc.plans.Track(200, vertical=across_the_mirrors), calibration=found)
+    track = spc.capture(rig, spc.plans.Track(200, vertical=vertical), calibration=found)
     for method, options in ("auto", {}), ("boundary", {"levels": (0.2, 0.9)}), ("map", {}):
         result = spc.reconstruct(track, method, **options)
         assert result.settings["vertical"] == vertical

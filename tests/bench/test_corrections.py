@@ -9,6 +9,7 @@ import spc
 from calibration import calibrate
 from drivers import FunctionRig, MockRig
 from drivers.twin import TwinRig
+from spc.core.orientation import ORIENTATIONS
 from spc.core.patterns import Boxes
 from spc.core.rig import SATURATED, Readings
 from spc.plans.base import Plan
@@ -154,13 +155,41 @@ def test_the_probe_finds_a_lag_for_the_plan_and_for_the_recording(scene, lag):
 
 
 @pytest.mark.parametrize("budget", [5, 95, 100, 200, 250, 1000])
-def test_a_prompt_rig_pays_at_most_four_percent_and_is_never_called_late(budget):
+def test_a_prompt_rig_pays_little_and_is_never_called_late(budget):
     for seed in range(12):
         scene = spc.scenes.family("smooth", SHAPE, seed) * (seed > 0)
         rig = MockRig(scene, 0.5 * (seed % 2 == 0), seed, {"read_noise": 0.5 * (seed % 3 == 1)})
         recording = spc.capture(rig, Pixels(budget))
         assert corrections(recording) is None
-        assert budget <= recording.exposures <= 1.04 * budget
+        # Where the flashes are faint, a second probe makes sure.
+        assert budget <= recording.exposures <= 1.03 * budget + 66
+        assert len(assemble(recording)) == budget
+
+
+@pytest.mark.parametrize("bench", [{}, {"lag": 2, "settling": 5e-4, "offset": 9}])
+@pytest.mark.parametrize("lost", [[14], [150], [60, 61], [100, 330], [405]])
+def test_after_a_lost_trigger_the_plan_is_run_again_on_what_was_read_in_step(bench, lost):
+    plan = Pixels(400)
+    recording = spc.capture(MockRig(SCENE, bench=bench | {"lost_triggers": lost}), plan)
+    wanted = SCENE.ravel()[:400] + bench.get("offset", 0)
+    np.testing.assert_allclose(plan.replies[-400:], wanted, atol=1e-6)
+    np.testing.assert_allclose(assemble(recording).values[:, 0], wanted, atol=1e-6)
+
+
+def test_a_lag_that_has_changed_since_the_calibration_is_found():
+    rig = MockRig(SCENE, bench={"lag": 9})
+    stale = spc.Calibration(rig.info.name, SHAPE, 0.0, 0.0, lag=1)
+    recording = spc.capture(rig, Pixels(50), calibration=stale)
+    np.testing.assert_allclose(assemble(recording).values[:, 0], SCENE.ravel()[:50], atol=1e-9)
+
+
+@pytest.mark.parametrize("orientation", ORIENTATIONS)
+def test_the_levels_given_to_bisect_are_those_of_the_upright_scene(orientation):
+    heights = np.linspace(5, 14, 16).round()
+    rig = MockRig(spc.scenes.from_boundary(heights, 20, (0.2, 0.9)), bench={"orientation": orientation})
+    found = spc.Calibration(rig.info.name, rig.info.shape, 0.0, 0.0, 0, orientation=orientation)
+    recording = spc.capture(rig, spc.plans.Bisect(96, 16, (0.2, 0.9), 0.01), calibration=found)
+    np.testing.assert_array_equal(spc.reconstruct(recording, "map", levels=(0.2, 0.9)).boundary, heights)
 
 
 def test_a_plan_is_never_told_nan(lab):

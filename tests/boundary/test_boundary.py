@@ -80,7 +80,8 @@ def test_known_uneven_light_is_divided_out(plan):
     measurements = assemble(spc.capture(MockRig(scene * flat, 0.03), plan(768)))
     result = boundary.decode(replace(measurements, flat=flat))
     assert mse(result, scene) < 0.01
-    assert result.misfit < 1.5 < boundary.decode(measurements).misfit
+    assert result.misfit < 1.5
+    assert mse(boundary.decode(measurements), scene) > 0.05
 
 
 @pytest.mark.parametrize("plan", [Raster, Columns])
@@ -126,7 +127,6 @@ def not_two_regions():
         "letter": spc.scenes.letter_f((128, 128)),
         "stripe": np.abs(y - 0.5) < 0.17,
         "three levels": np.floor(3 * y) / 2,
-        "gradient": y,
     }
 
 

@@ -60,7 +60,7 @@ def _step(belief: Floats, decay: float, moved: Floats) -> None:
 
 @njit(cache=True, fastmath=True)
 def _weigh(belief: Floats, by: Floats) -> float:
-    """Multiply a belief by other odds and normalise it; return the normaliser."""
+    """Multiply a belief by a likelihood and normalise it; return the normaliser."""
     total = 0.0
     for row in range(len(belief)):
         belief[row] *= by[row]

@@ -47,18 +47,18 @@ def posterior(log_likelihoods: Floats, cover: Floats, columns: Indices, width: i
     curve = _start(cover, columns, width, usual.copy())
     sweeps = int(np.clip(24_000 // len(columns), 42, 180))
     kept = range(sweeps // 3, sweeps, 1 + sweeps // 96)
-    odds, counts = np.zeros((height + 1, width)), np.zeros(3)
+    probability, counts = np.zeros((height + 1, width)), np.zeros(3)
     for sweep in range(sweeps):
         steps = rng.normal(size=4) * rng.uniform(0.2, 2)
         away = np.log(curve.variances / usual)
         hurdles = np.log(rng.uniform(size=4)) + ((away + steps) ** 2 - away**2) / (2 * spreads**2)
         _adjust_variances(curve, np.exp(steps), hurdles, height)
-        _sweep(curve, log_likelihoods, rng.random((len(columns), 3)), odds, sweep in kept)
+        _sweep(curve, log_likelihoods, rng.random((len(columns), 3)), probability, sweep in kept)
         count = np.bincount(curve.events[1:], minlength=3)
         curve.rates[:] = rng.gamma(count + 0.4) / width
         counts += count * (sweep in kept)
-    odds /= len(kept)
-    return odds, counts / len(kept)
+    probability /= len(kept)
+    return probability, counts / len(kept)
 
 
 def _start(cover: Floats, columns: Indices, width: int, variances: Floats) -> _Curve:
@@ -110,10 +110,10 @@ def _log_evidence(
 
 
 @njit(cache=True)
-def _sweep(curve: _Curve, log_likelihoods: Floats, draws: Floats, odds: Floats, keep: bool) -> None:
-    """From left to right, redraw each gap's event and refit each stand-in. If `keep`, add to `odds`."""
+def _sweep(curve: _Curve, log_likelihoods: Floats, draws: Floats, probability: Floats, keep: bool) -> None:
+    """From left to right, redraw each event and refit each stand-in. If `keep`, add to `probability`."""
     columns, sites, support, events, places, variances, rates = curve
-    height = len(odds) - 1
+    height = len(probability) - 1
     beyond = [(0.0, 0.0, 0.0, 0.0, 0.0)]
     for i in range(len(columns) - 1, 0, -1):
         by = move(float(columns[i] - columns[i - 1]), events[i], places[i], variances)
@@ -131,17 +131,19 @@ def _sweep(curve: _Curve, log_likelihoods: Floats, draws: Floats, odds: Floats, 
                 left = predict(belief, move(far, event, place, variances))
                 right = pass_back(message, move(gap - far, event, place - far, variances))
                 mean, variance, _, _ = meet(left, right)
-                _add_bell(odds, column, mean, variance)
+                _add_bell(probability, column, mean, variance)
             belief = predict(belief, move(gap, event, place, variances))
         mean, variance, _, _ = meet(belief, ahead)
         if keep:
             low, count = _tilt(mean, variance, log_likelihoods[i], support[i], weights)
             for k in range(count):
-                odds[min(max(low + k, 0), height), columns[i]] += weights[k]
+                probability[min(max(low + k, 0), height), columns[i]] += weights[k]
         _refit_site(sites[i], mean, variance, log_likelihoods[i], support[i], weights)
         belief = observe(belief, sites[i, 0], sites[i, 1])
     if keep:
-        _add_margins(odds, columns, first, belief, variances, -np.log(1 - draws[0, 0]) / (rates[KINK] + 1e-9))
+        _add_margins(
+            probability, columns, first, belief, variances, -np.log(1 - draws[0, 0]) / (rates[KINK] + 1e-9)
+        )
 
 
 @njit(cache=True)
@@ -216,23 +218,23 @@ def _refit_site(
 
 @njit(cache=True)
 def _add_margins(
-    odds: Floats, columns: Indices, first: Five, last: Five, variances: Floats, kink: float
+    probability: Floats, columns: Indices, first: Five, last: Five, variances: Floats, kink: float
 ) -> None:
     """Carry the curve on beyond the outermost visited columns, with a kink that far out."""
-    for column in range(columns[-1] + 1, odds.shape[1]):
+    for column in range(columns[-1] + 1, probability.shape[1]):
         belief = predict(last, move(float(column - columns[-1]), KINK, kink, variances))
-        _add_bell(odds, column, belief[0], belief[2])
+        _add_bell(probability, column, belief[0], belief[2])
     for column in range(columns[0]):
         far = float(columns[0] - column)
         message = pass_back(first, move(far, KINK, far - kink, variances))
-        mean, variance, _, _ = meet(_first_belief(len(odds) - 1, variances), message)
-        _add_bell(odds, column, mean, variance)
+        mean, variance, _, _ = meet(_first_belief(len(probability) - 1, variances), message)
+        _add_bell(probability, column, mean, variance)
 
 
 @njit(cache=True)
-def _add_bell(odds: Floats, column: int, mean: float, variance: float) -> None:
+def _add_bell(probability: Floats, column: int, mean: float, variance: float) -> None:
     """Add a Gaussian over whole steps; what lies beyond the frame goes to its edge."""
-    height = len(odds) - 1
+    height = len(probability) - 1
     variance = min(variance + _ROUNDING / 2, height * height)
     reach, mean = 0.5 + 3.5 * np.sqrt(variance), min(max(mean, -4.0 * height), 5.0 * height)
     low, high = int(np.ceil(mean - reach)), int(np.floor(mean + reach))
@@ -243,5 +245,5 @@ def _add_bell(odds: Floats, column: int, mean: float, variance: float) -> None:
         total, weight, ratio = total + weight, weight * ratio, ratio * fall
     weight, ratio = 1 / total, start
     for step in range(low, high + 1):
-        odds[min(max(step, 0), height), column] += weight
+        probability[min(max(step, 0), height), column] += weight
         weight, ratio = weight * ratio, ratio * fall

@@ -49,8 +49,8 @@ def predict(belief: Five, by: Five) -> Five:
 def observe(belief: Five, height: float, variance: float) -> Five:
     h, s, hh, hs, ss = belief
     inverse = 1 / (hh + variance)
-    pull, rest = (height - h) * inverse, variance * inverse
-    return h + hh * pull, s + hs * pull, hh * rest, hs * rest, ss - hs * hs * inverse
+    innovation, rest = (height - h) * inverse, variance * inverse
+    return h + hh * innovation, s + hs * innovation, hh * rest, hs * rest, ss - hs * hs * inverse
 
 
 @njit(cache=True)
@@ -71,12 +71,17 @@ def pass_back(message: Five, by: Five) -> Five:
 def meet(belief: Five, message: Five) -> tuple[float, float, float, float]:
     """The height's mean and variance given both sides, and their agreement as exp(third) / sqrt(fourth)."""
     h, s, hh, hs, ss = belief
-    pull_h = message[0] - message[2] * h - message[3] * s
-    pull_s = message[1] - message[3] * h - message[4] * s
+    gradient_h = message[0] - message[2] * h - message[3] * s
+    gradient_s = message[1] - message[3] * h - message[4] * s
     shift_h, shift_s, variance, _, _, determinant = _damp(
-        (hh * pull_h + hs * pull_s, hs * pull_h + ss * pull_s, hh, hs, ss), message
+        (hh * gradient_h + hs * gradient_s, hs * gradient_h + ss * gradient_s, hh, hs, ss), message
     )
-    fit = h * (message[0] + pull_h) + s * (message[1] + pull_s) + pull_h * shift_h + pull_s * shift_s
+    fit = (
+        h * (message[0] + gradient_h)
+        + s * (message[1] + gradient_s)
+        + gradient_h * shift_h
+        + gradient_s * shift_s
+    )
     return h + shift_h, max(variance, 0.0), fit / 2, determinant
 
 

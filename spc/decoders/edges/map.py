@@ -6,12 +6,13 @@ from spc.core.measurements import Measurements
 from spc.core.result import Result
 from spc.decoders.edges import fitting
 from spc.decoders.edges.levels import Model, Problem
+from spc.decoders.edges.refinements import Fit
 from spc.decoders.edges.samples import nearest
 
 
 def decode(measurements: Measurements, levels: tuple[float, float] | None = None) -> Result:
     """`levels` are (top, bottom), and are estimated when left out."""
-    return fitting.decode(measurements, "map", levels, _estimate)
+    return fitting.decode(measurements, "map", levels, _estimate).result
 
 
 def _estimate(problem: Problem, model: Model) -> fitting.Estimate:
@@ -24,4 +25,4 @@ def _estimate(problem: Problem, model: Model) -> fitting.Estimate:
     middles = step[np.cumsum(counts) - counts // 2 - 1]
     boundary = middles[nearest(problem.samples.columns[kept], width)]
     cover = np.arange(height, dtype=np.int32)[:, None] < boundary.astype(np.int32)
-    return fitting.Estimate(boundary.astype(np.float64), cover)
+    return fitting.Estimate(Fit(problem, model), boundary.astype(np.float64), cover)

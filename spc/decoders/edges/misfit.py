@@ -5,43 +5,67 @@ far outliers, so the residuals are searched for both.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spc.decoders.edges.levels import Model, Problem
 from spc.decoders.edges.samples import Floats
-from spc.decoders.edges.sums import BANDS
+from spc.decoders.edges.sums import BANDS, WILD, Above
 
 LIMIT = 1.5
 """A misfit above this means that the scene is not two regions."""
 
-_SHADING = 0.1
-"""The share of the contrast by which a region's level may vary, as root mean square, and stay one region."""
+_SHADING, _UNFITTED_SHADING = 0.04, 0.1
+"""The share of the contrast by which a region's level may vary, as root mean square, and stay one region:
+beyond a fitted beam, and for the paper's decoder, which fits none."""
+_GLITCH_SHARE = 0.02
 _GRIDS = (16, 16), (8, 8), (4, 4), (16, 1), (2, 4)
 """Blocks down and across in each coarse picture."""
 
 
-def misfit(problem: Problem, model: Model, above: Floats, boundary: Floats) -> float:
+def misfit(problem: Problem, model: Model, above: Above, boundary: Floats, paper: bool = False) -> float:
     """The residual over what noise and slight shading explain, where it is worst: about 1 for two regions."""
     runs, (height, width) = problem.samples.runs, problem.samples.shape
-    residual = problem.residual(model, above)
+    residual = problem.residual(model, above.mean)
     # Optics blur an edge, and a wide box sees more of it than the one column that stands for it.
     steps = boundary[np.clip(runs.column + np.outer([-1, 0, 1], runs.width // 2), 0, width - 1)]
     margin = 2 + height // 128
     near = (runs.top - margin <= steps.max(axis=0)) & (steps.min(axis=0) <= runs.top + runs.length + margin)
     blur = near * 0.35 * model.contrast * runs.width * np.minimum(runs.width, runs.length)
     # With a reading for most pixels a general decoder can show shading too, so little is put up with.
-    shading = _SHADING * abs(model.contrast) * max(1 - 2 * len(residual) / (height * width), 0.2)
+    shading = (_UNFITTED_SHADING if paper else _SHADING) * abs(model.contrast)
+    shading *= max(1 - 2 * len(residual) / (height * width), 0.2)
     if not problem.samples.unpaired.any():
         shading *= 0.7  # A step fitted to random projections absorbs part of any shading.
-    noise = problem.noise_terms[:, :2] @ model.noise[:2] + model.noise[2] * np.median(
-        problem.noise_terms[:, 2]
-    )
-    # Large boxes are almost free of noise, and must not make slight shading look like proof.
-    scale = np.sqrt(noise + blur**2 + np.where(runs.width > 1, 0.35, 0.1) * shading**2 * problem.reach)
-    typical = np.sqrt(np.mean(residual**2 / problem.variance(model)))
+    coherent = problem.noise_terms[:, 2]
+    noise = problem.variance(model) + model.noise[2] * (np.minimum(np.median(coherent), coherent) - coherent)
     # Outliers inflate the fitted noise, so they are judged against the bulk of the residuals.
     bulk = np.clip(np.quantile(np.abs(residual) / np.sqrt(noise), 0.9) / 1.5, 0.5, 1)
-    outlier = _outlier(residual / np.sqrt(bulk**2 * noise + blur**2 + shading**2 * problem.reach))
-    return float(max(min(typical, 1), outlier, _structure(problem, residual / scale, scale, shading)))
+    scores = residual / np.sqrt(bulk**2 * noise + blur**2 + shading**2 * problem.reach)
+    kept = ~_glitches(problem, scores)
+    residual, scores = residual * kept, scores * kept
+    # Large boxes are almost free of noise, and must not make slight shading look like proof.
+    scale = np.sqrt(noise + blur**2 + np.where(runs.width > 1, 0.35, 0.1) * shading**2 * problem.reach)
+    typical = min(np.sqrt(np.mean(residual**2 / problem.variance(model, above.touching))), 1)
+    if not model.contrast and problem.noise_terms[:, 3].all():  # Nothing but noise excuses a flat scene.
+        typical = np.sqrt(np.mean(residual**2 / (problem.noise_terms[:, 3] + problem.least_noise[0])))
+    return float(max(typical, _outlier(scores), _structure(problem, residual / scale, scale, shading)))
+
+
+def _glitches(problem: Problem, scores: Floats) -> NDArray[np.bool_]:
+    """The few wild readings that no other, taken near the same place at another time, bears out."""
+    found = np.zeros(len(scores), bool)
+    (wild,) = np.nonzero(np.abs(scores) > WILD)
+    if not 0 < len(wild) <= min(2 + _GLITCH_SHARE * len(scores), 2048):
+        return found
+    runs, (height, width) = problem.samples.runs, problem.samples.shape
+    spacing = 1.1 * np.sqrt(height * width / len(scores))
+    middles = np.column_stack([runs.top + runs.length / 2, runs.column])[wild]
+    sizes = np.column_stack([runs.length, runs.width])[wild]
+    sizes = np.where(runs.mirrors[wild, None] == 1, spacing, sizes + (runs.width[wild, None] > 1))
+    overlap = (2 * np.abs(middles[:, None] - middles) < sizes[:, None] + sizes).all(axis=2)
+    signs = np.sign(scores[wild]) * problem.samples.unpaired[wild]
+    found[wild] = ~(overlap & (signs[:, None] == signs) & (np.abs(wild[:, None] - wild) > 1)).any(axis=1)
+    return found
 
 
 def _outlier(scores: Floats) -> float:

@@ -37,6 +37,7 @@ class Samples:
     columns:   the columns that were visited, in order.
     slot:      the index in `columns` of each run.
     unpaired:  whether each run is one exposure of a 0/1 mask, and so may carry the detector's offset.
+    noise:     each value's sigma, where that was measured apart from the scene.
     """
 
     shape: Shape
@@ -44,6 +45,7 @@ class Samples:
     offset_known: bool
     runs: Runs
     values: Floats
+    noise: Floats | None
     unpaired: NDArray[np.bool_]
     columns: Indices
     slot: Indices
@@ -55,15 +57,21 @@ class Samples:
         runs = Runs._make([*(each[rows] for each in self.runs[:-1]), self.runs.weights])
         columns, slot = np.unique(runs.column, return_inverse=True)
         values, unpaired = self.values[rows], self.unpaired[rows]
-        return replace(self, runs=runs, values=values, unpaired=unpaired, columns=columns, slot=slot)
+        noise = None if self.noise is None else self.noise[rows]
+        return replace(
+            self, runs=runs, values=values, noise=noise, unpaired=unpaired, columns=columns, slot=slot
+        )
 
     def searched(self) -> NDArray[np.bool_]:
-        """Which visited columns were searched. A wide box in a corner of the frame only measures a level."""
+        """Which visited columns were searched.
+
+        A wide box in a corner of the frame only measures a level, and so does one without a middle column.
+        """
         (height, width), runs = self.shape, self.runs
         left = runs.column - runs.width // 2
         at_side = (runs.width > 1) & ((left == 0) | (left + runs.width == width))
         at_end = (runs.top == 0) | (runs.top + runs.length == height)
-        searched = np.bincount(self.slot, ~(at_side & at_end) & (runs.length > 0)) > 0
+        searched = np.bincount(self.slot, ~(at_side & at_end) & (runs.length > 0) & (runs.width % 2 == 1)) > 0
         return searched | ~searched.any()
 
 
@@ -91,7 +99,9 @@ def by_column(measurements: Measurements, transposed: bool) -> Samples:
     unpaired = measurements.each(lambda stack: stack.carries_offset)
     columns, slot = np.unique(runs.column, return_inverse=True)
     shape, known = (height, width), measurements.offset_known
-    return Samples(shape, transposed, known, runs, measurements.values, unpaired, columns, slot)
+    return Samples(
+        shape, transposed, known, runs, measurements.values, measurements.noise, unpaired, columns, slot
+    )
 
 
 def nearest(visited: Indices, length: int) -> Indices:

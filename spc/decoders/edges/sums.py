@@ -1,6 +1,6 @@
 """Sums down the runs. One pass gives a run's value for every place that the step could be."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,58 +9,99 @@ from spc._support.compiling import njit
 from spc.decoders.edges.samples import Floats, Indices, Runs, Samples
 
 BANDS = 16
+WILD = 5.0
+"""Gaussian noise passes this many sigmas once in two million readings, so one that does is a glitch."""
 
 
-def band_weights(samples: Samples) -> Floats:
-    """Each run's total weight in each of `BANDS` horizontal bands of the frame, shaped (runs, BANDS)."""
-    sums = np.zeros((len(samples), BANDS))
-    _add_bands(samples.runs, np.arange(BANDS + 1) * samples.shape[0] // BANDS, sums)
+class Above(NamedTuple):
+    """Each run's weight above the step, as its posterior mean and variance, and the probability that the
+    step touches the run."""
+
+    mean: Floats
+    variance: Floats
+    touching: Floats
+
+
+def band_weights(samples: Samples, bands: int = BANDS) -> Floats:
+    """Each run's total weight in each horizontal band of the frame, shaped (runs, bands)."""
+    sums = np.zeros((len(samples), bands))
+    _add_bands(samples.runs, np.arange(bands + 1) * samples.shape[0] // bands, sums)
     return sums
 
 
-def log_likelihoods(samples: Samples, excess: Floats, contrast: float, variance: Floats) -> Floats:
-    """The log-likelihood of each step 0..height in each visited column.
+def log_likelihoods(
+    samples: Samples, excess: Floats, contrast: float, clear: Floats, touched: Floats
+) -> Floats:
+    """The log-likelihood of each step 0..height in each visited column, less that of no residual at all.
 
-    `excess` is what each run read above its value in a column that is all at the bottom level.
+    `excess` is what each run read above its value in a column that is all at the bottom level. Its variance
+    is `touched` if the step touches it, and `clear` if not. No run costs more than a `WILD` residual does.
     """
-    table = np.zeros((len(samples.columns), samples.shape[0] + 1))
-    _add_likelihoods(samples.runs, samples.slot, excess, contrast, 0.5 / variance, table)
-    return table
+    table = np.zeros((len(samples.columns), samples.shape[0] + 2))
+    _add_likelihoods(samples.runs, samples.slot, excess, contrast, clear, touched, table)
+    return table[:, :-1]
 
 
-def weight_above(samples: Samples, cover: Floats) -> tuple[Floats, Floats]:
-    """The mean and variance of each run's weight above the step.
+def weight_above(samples: Samples, cover: Floats) -> Above:
+    """`cover[c, r]` is the probability that row r of visited column c has the top level."""
+    mean, square, touching = np.zeros((3, len(samples)))
+    _add_moments(samples.runs, samples.slot, cover, mean, square, touching)
+    return Above(mean, np.maximum(square - mean**2, 0), touching)
 
-    `cover[c, r]` is the probability that row r of visited column c has the top level.
-    """
-    mean, square = np.zeros((2, len(samples)))
-    _add_moments(samples.runs, samples.slot, cover, mean, square)
-    return mean, np.maximum(square - mean**2, 0)
+
+@njit(cache=True, fastmath=True)
+def row_moments(
+    runs: Runs, slot: Indices, cover: Floats, contrast: float, bottom: float, rows: Floats
+) -> Floats:
+    """What each run reads from the scene times 1, `rows` and their squares, shaped (3, runs)."""
+    moments = np.zeros((3, len(slot)))
+    for i in range(len(slot)):
+        plain = first = second = 0.0
+        for k in range(runs.length[i]):
+            row = runs.top[i] + k
+            light = runs.weights[runs.start[i] + k] * (bottom + contrast * cover[slot[i], row])
+            plain, first, second = plain + light, first + light * rows[row], second + light * rows[row] ** 2
+        moments[0, i], moments[1, i], moments[2, i] = plain, first, second
+    return moments
+
+
+@njit(cache=True, fastmath=True)
+def weights_under(runs: Runs, slot: Indices, light: Floats) -> NDArray[np.float32]:
+    """The runs' weights times `light`, which has a row for each visited column."""
+    weights = np.zeros(len(runs.weights), np.float32)
+    for i in range(len(slot)):
+        for k in range(runs.length[i]):
+            weights[runs.start[i] + k] = runs.weights[runs.start[i] + k] * light[slot[i], runs.top[i] + k]
+    return weights
 
 
 @njit(cache=True, fastmath=True)
 def _add_bands(runs: Runs, edges: Indices, sums: Floats) -> None:
     for i in range(len(sums)):
         weights = runs.weights[runs.start[i] : runs.start[i] + runs.length[i]]
-        for band in range(BANDS):
+        for band in range(sums.shape[1]):
             inside = weights[max(edges[band] - runs.top[i], 0) : max(edges[band + 1] - runs.top[i], 0)]
             sums[i, band] = _total(inside)
 
 
 @njit(cache=True)
 def _add_likelihoods(
-    runs: Runs, slot: Indices, excess: Floats, contrast: float, precision: Floats, table: Floats
+    runs: Runs, slot: Indices, excess: Floats, contrast: float, clear: Floats, touched: Floats, table: Floats
 ) -> None:
     # Changes from row to row are added up first, so that a run costs its length and not the frame's height.
+    most = WILD**2 / 2
     for i in range(len(slot)):
         weights = runs.weights[runs.start[i] : runs.start[i] + runs.length[i]]
-        changes = table[slot[i], runs.top[i] + 1 :]
-        residual, scale = excess[i], precision[i]
-        table[slot[i], 0] -= scale * residual**2
+        changes = table[slot[i], runs.top[i] :]
+        residual, scale, toll = excess[i], 0.5 / touched[i], 0.5 * np.log(touched[i] / clear[i])
+        outside, cost = min(0.5 * residual**2 / clear[i], most), min(scale * residual**2 + toll, most)
+        table[slot[i], 0] -= outside
+        changes[0] += outside - cost
         for row in range(len(weights)):
-            step = contrast * weights[row]
-            changes[row] += scale * step * (2 * residual - step)
-            residual -= step
+            residual -= contrast * weights[row]
+            before, cost = cost, min(scale * residual**2 + toll, most)
+            changes[row + 1] += before - cost
+        changes[len(weights) + 1] += cost - min(0.5 * residual**2 / clear[i], most)
     for column in table:
         total = 0.0
         for row in range(len(column)):
@@ -69,7 +110,9 @@ def _add_likelihoods(
 
 
 @njit(cache=True, fastmath=True)
-def _add_moments(runs: Runs, slot: Indices, cover: Floats, mean: Floats, square: Floats) -> None:
+def _add_moments(
+    runs: Runs, slot: Indices, cover: Floats, mean: Floats, square: Floats, touching: Floats
+) -> None:
     for i in range(len(slot)):
         weights = runs.weights[runs.start[i] : runs.start[i] + runs.length[i]]
         chances = cover[slot[i], runs.top[i] : runs.top[i] + runs.length[i]]
@@ -82,6 +125,9 @@ def _add_moments(runs: Runs, slot: Indices, cover: Floats, mean: Floats, square:
             second += chances[row] * weights[row] * (2 * above + weights[row])
             above += weights[row]
         mean[i], square[i] = first, second
+        top, end = runs.top[i], runs.top[i] + runs.length[i]
+        reaches = cover[slot[i], top - 1] if top else 1.0
+        touching[i] = max(reaches - (cover[slot[i], end] if end < cover.shape[1] else 0.0), 0.0)
 
 
 @njit(cache=True, fastmath=True)

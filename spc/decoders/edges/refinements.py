@@ -1,0 +1,135 @@
+"""What a real bench adds to two flat levels: uneven light and a soft edge. Each must earn its place."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from spc.decoders.edges import chain, sums
+from spc.decoders.edges.levels import Model, Problem, log_likelihood, solve
+from spc.decoders.edges.samples import Floats, Indices
+from spc.decoders.edges.sums import Above
+
+CONVINCING = 6.0
+"""The log Bayes factor, 400 to one, that a refinement needs."""
+
+_SLOPES = (0.1, 3.0, 0.6)
+_BEAM_SPREAD = 0.5
+"""The prior standard deviation of each term of the beam's logarithm."""
+_UNEVEN = 0.02
+_OFFSET_TERM, _ROUNDS = 2, 15
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """A model, and the problem as it is under the model's `beam`.
+
+    table, cover, evidence:  the log-likelihood of each step, and what the height chain makes of them.
+    hides_offset:            runs of equal weight leave the offset to be told from light by the beam alone.
+    """
+
+    problem: Problem
+    model: Model
+    table: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    cover: Floats = field(default_factory=lambda: np.zeros((0, 0)))
+    evidence: float = -np.inf
+    beam: Floats | None = None
+    hides_offset: bool = False
+
+    @classmethod
+    def of(cls, problem: Problem, model: Model, beam: Floats | None = None, hides: bool = False) -> Self:
+        table = problem.log_likelihoods(model)
+        cover, fit = chain.posterior(table, problem.samples.columns, _SLOPES)
+        return cls(problem, model, table, cover, fit - np.log(problem.variance(model)).sum() / 2, beam, hides)
+
+
+def across(length: int) -> Floats:
+    """The middle of each pixel, on a frame from -1 to 1."""
+    return (2 * np.arange(length) + 1) / length - 1
+
+
+def beam_light(beam: Floats, shape: tuple[int, int], columns: Indices | slice = slice(None)) -> Floats:
+    """A Gaussian beam or a slope of light: the exponential of x, y, xx, xy and yy, by (column, row)."""
+    y, x = across(shape[0]), across(shape[1])[columns, None]
+    along = beam[0] * x + beam[2] * (x * x - 1 / 3)
+    return np.exp(along + (beam[1] * y + beam[4] * (y * y - 1 / 3)) + beam[3] * x * y)
+
+
+def refined(plain: Fit) -> Fit:
+    """Add the refinements that the readings support."""
+    even = plain.problem
+    above = sums.weight_above(even.samples, plain.cover)
+    model = _softened(even, even.refit(plain.model, above), above)
+    fit = replace(plain, model=model, table=even.log_likelihoods(model))
+    if model.noise[-1]:
+        fit = _converged(even, fit)
+    if even.levels is None and model.contrast:
+        lit, score, occam = _beam_step(even, replace(plain, model=model), above)
+        # Levels that vary from place to place may have been taken for noise, which hides their score.
+        if score > CONVINCING or model.noise[2] > (_UNEVEN * model.contrast) ** 2:
+            lit = _converged(even, lit)
+            fit = lit if lit.evidence - occam > fit.evidence else fit
+    return fit
+
+
+def _converged(even: Problem, fit: Fit) -> Fit:
+    """Alternate between the boundary and all the rest until nothing gains."""
+    last = -np.inf
+    for remaining in reversed(range(_ROUNDS)):
+        fit = Fit.of(fit.problem, fit.model, fit.beam, fit.hides_offset)
+        if abs(fit.evidence - last) < 0.5 or not remaining:
+            break
+        last, above = fit.evidence, sums.weight_above(fit.problem.samples, fit.cover)
+        fit = replace(fit, model=_softened(fit.problem, fit.problem.refit(fit.model, above), above))
+        fit = fit if fit.beam is None else _beam_step(even, fit, above)[0]
+    return fit
+
+
+def _softened(problem: Problem, model: Model, above: Above) -> Model:
+    """Let runs that the step touches be noisier than others, if they are."""
+    if model.noise[-1]:
+        return model
+    residual = problem.residual(model, above.mean)
+    soft = replace(model, noise=np.append(model.noise[:-1], model.contrast**2 / 12))
+    (_, plain), (soft, gained) = (_settled(problem, each, above, residual) for each in (model, soft))
+    return soft if gained > plain + CONVINCING else model
+
+
+def _settled(problem: Problem, model: Model, above: Above, residual: Floats) -> tuple[Model, float]:
+    """The model with its noise fitted to these residuals, and their log-likelihood."""
+    kept = problem.precision(model, above) > 0
+    for _ in range(3):
+        model = problem.refit_noise(model, above, residual, kept)
+    inflated = residual / np.sqrt(problem.freedom(model, above))
+    return model, log_likelihood(inflated, problem.variance(model, above.touching))
+
+
+def _beam_step(even: Problem, fit: Fit, above: Above) -> tuple[Fit, float, float]:
+    """One Gauss-Newton step of beam, levels and offset; the nats that it promises, and the beam's cost."""
+    problem, model, samples = fit.problem, fit.model, even.samples
+    beam, offset_column = np.zeros(5) if fit.beam is None else fit.beam, problem.carries_offset
+    residual, precision = problem.residual(model, above.mean), problem.precision(model, above)
+    hidden = not (even.varied or samples.offset_known) and bool(samples.unpaired.all())
+    if hidden and fit.beam is None:
+        # Equal runs fold the offset into the levels, and a beam dims only the light: guess how much that is.
+        folded = max(min(model.top, model.bottom) - abs(model.contrast) / 4, 0)
+        model = Model(model.top - folded, model.bottom - folded, folded * even.total.mean(), model.noise)
+        offset_column = np.ones(len(samples))
+    x, runs = across(samples.shape[1])[samples.runs.column], problem.samples.runs
+    plain, first, second = sums.row_moments(
+        runs, samples.slot, fit.cover, model.contrast, model.bottom, across(samples.shape[0])
+    )
+    terms = x * plain, first, (x * x - 1 / 3) * plain, x * first, second - plain / 3
+    design = np.column_stack([problem.total, above.mean, offset_column, *terms])
+    prior = np.concatenate([np.zeros(3), np.full(5, _BEAM_SPREAD**-2)])
+    prior[_OFFSET_TERM] = hidden / (model.contrast * even.total.mean() or 1) ** 2
+    normal = design.T * precision @ design + np.diag(prior)
+    gradient = design.T @ (precision * residual) - prior * np.append(np.zeros(3), beam)
+    step = solve(normal, gradient)
+    score, occam = step @ gradient / 2, np.linalg.slogdet(normal[3:, 3:] * _BEAM_SPREAD**2)[1] / 2
+    step /= max(2 * np.abs(step[3:]).max(), 1)
+    beam = beam + step[3:]
+    weights = sums.weights_under(samples.runs, samples.slot, beam_light(beam, samples.shape, samples.columns))
+    lit = replace(samples, runs=samples.runs._replace(weights=weights))
+    model = Model(model.top + step[0] + step[1], model.bottom + step[0], model.offset + step[2], model.noise)
+    return Fit(Problem(lit, even.mix, None, hidden), model, beam=beam, hides_offset=hidden), score, occam
