@@ -18,6 +18,7 @@ from spc.live.viewer import viewing
 from spc.storage.journal import Journal
 
 if TYPE_CHECKING:
+    from spc.live.decoding import Decoding
     from spc.live.preview import Preview
 
 
@@ -63,6 +64,12 @@ class Painter:
 
         return Preview()
 
+    @cached_property
+    def _decoding(self) -> "Decoding":
+        from spc.live.decoding import Decoding
+
+        return Decoding()
+
     def __call__(self, piece: Recording) -> Image.Image | None:
         if earlier := self._so_far:
             raw = Readings.join([earlier.raw, piece.raw])
@@ -75,5 +82,10 @@ class Painter:
         done, budget = recording.measurements, recording.manifest.plan["budget"]
         saturated = int((recording.raw.flags & SATURATED).sum())
         line = f"preview from {done:,} of {budget:,} measurements"
+        # A decoder would make up the part of the frame that a raster has yet to reach.
+        scanning = recording.manifest.plan["kind"] == "raster" and done < budget
+        if not scanning and (decoded := self._decoding(recording, last=done >= budget)):
+            image = decoded.result.image
+            line = f"{decoded.result.method} from {decoded.measurements:,} of {budget:,} measurements"
         line += f", {saturated:,} SATURATED" if saturated else ""
         return Panel(image, [line], meter=done / budget, alarm=saturated > 0).draw()

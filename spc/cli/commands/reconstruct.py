@@ -58,6 +58,7 @@ def command(
                 print(f"Error: {outcome.run}: {outcome.error}", file=sys.stderr)
                 continue
             fit = "" if result.fit is None else f", held-out fit {result.fit:.3f}"
+            fit += "" if result.psnr is None else f", estimated PSNR {result.psnr:.0f} dB"
             print(f"{outcome.run}: method {result.method}{fit} -> {', '.join(map(str, outcome.files))}")
             for message in result.messages:
                 print(f"  {message}")

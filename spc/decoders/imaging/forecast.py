@@ -30,16 +30,18 @@ class Recipe:
     noise: Singles
 
 
+def coarse_to_fine(problem: Problem) -> bool:
+    strength = strengths(problem)
+    early, late = np.array_split(strength[np.sort(np.unique(strength, return_index=True)[1])], 2)
+    return len(late) >= FEWEST_READINGS and bool(np.median(early) > _FALLING * np.median(late))
+
+
 def forecast(problem: Problem, recipe: Recipe) -> tuple[HoldOut, Images] | None:
     """The last rows that stand above the noise, and the picture made without them; None if unordered."""
-    strength = strengths(problem)
-    _, firsts, patterns = np.unique(strength, return_index=True, return_inverse=True)
-    order = np.sort(firsts)  # Repeats of a pattern go with its first showing.
-    half = len(order) // 2
-    if half < FEWEST_READINGS or np.median(strength[order[:half]]) <= _FALLING * np.median(
-        strength[order[half:]]
-    ):
+    if not coarse_to_fine(problem):
         return None
+    _, firsts, patterns = np.unique(strengths(problem), return_index=True, return_inverse=True)
+    order = np.sort(firsts)  # Repeats of a pattern go with its first showing.
     squares = np.square(problem.errors(problem.uniform_pictures())[:, order])
     excess = (squares - _INFORMATIVE * recipe.noise[:, None] ** 2).sum(axis=0, dtype=float).cumsum()
     stop = max(len(order) - int(excess[::-1].argmax()), 2 * FEWEST_READINGS)

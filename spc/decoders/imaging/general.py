@@ -26,12 +26,15 @@ def convex(measurements: Measurements) -> Result:
 
 
 def noise(measurements: Measurements) -> Floats:
-    """An upper bound on each value's noise: the error with which held-out values are predicted."""
+    """Each value's noise, from the readings alone. If it is far below what they leave open, it is overstated.
+
+    The error on held-out values bounds it from above, and the weight that predicts them best tends to put it
+    too low. Half-way between the two is within a fifth wherever the noise matters to the picture.
+    """
     problem = Problem(measurements, local=True)
     if len(measurements) < FEWEST_READINGS:
-        errors = np.square(problem.errors(problem.uniform_pictures())).mean(axis=1)
+        variances = np.square(problem.errors(problem.uniform_pictures())).mean(axis=1)
     else:
-        errors = choose(HoldOut(problem), [TotalVariation()], False).errors
-    # Beyond one reading a point, part of a held-out error is the noise that the picture took from the others.
-    share = np.clip(1 - 1 / problem.rate, 0.5, 1) if problem.rate > 1 else 1
-    return np.outer(problem.norms, np.sqrt(errors * share) * problem.unit)
+        choice = choose(HoldOut(problem), [TotalVariation()], False)
+        variances = choice.errors**0.5 * choice.noise
+    return np.outer(problem.norms, np.sqrt(variances) * problem.unit)

@@ -38,8 +38,8 @@ def challenge(
 ) -> tuple[Images, float | None, Singles] | None:
     """The network's pictures, their fit and their held-out residuals; None if `best` stands.
 
-    A network can invent detail, so it must predict readings that it was not given. If those cannot tell it
-    from `best`, it must reproduce those that it was given, to within their noise.
+    A network can invent detail, so it must predict readings that it was not given. If it does so only a
+    little better than `best`, it must also reproduce those that it was given, to within their noise.
     """
     whole, recipe = hold_out.whole, best.recipe
     if not (forced or _worth_trying(hold_out, best)):
@@ -47,8 +47,8 @@ def challenge(
     test, start = forecast(whole, recipe) or (hold_out, best.solver.images)
     trial = improved(test.problem, start, recipe.noise, recipe.nonnegative)
     errors = test.errors(trial)
-    evidence = test.evidence(test.errors(start), errors)
-    if evidence < -CONVINCING and not forced:
+    evidence = test.evidence(np.minimum(test.errors(start), test.variance), errors)
+    if evidence <= 0 and not forced:
         return None
     images = improved(whole, trial[: test.channels], recipe.noise, recipe.nonnegative)
     if not (forced or evidence > CONVINCING or _within(whole, images, recipe.noise)):
@@ -76,14 +76,16 @@ def improved(problem: Problem, start: Images, noise: Singles, nonnegative: bool)
     least, low, high, most = np.quantile(start, [0, 0.001, 0.999, 1], (1, 2), keepdims=True).astype(
         np.float32
     )
-    sigma = np.resize(noise, low.shape)
+    # Readings beyond one for each pixel average the noise down.
+    surplus = max(problem.rate, 1)
+    sigma = np.resize(noise / surplus**0.5, low.shape)
     # A few bright points lie beyond the quantiles, and a blank picture has no range but that of its noise.
     span = np.max([(high - low) / 0.9, (most - least) / 3, sigma + 1e-6], axis=0)
     black = (low + high - span) / 2
     floor = -black / span if nonnegative else np.float32(-np.inf)
 
     def fit(pictures: Images, damping: Singles) -> Images:
-        residuals = problem.data - problem.forward(black + span * pictures)
+        residuals, damping = problem.data - problem.forward(black + span * pictures), surplus * damping
         step = damped.correction(
             problem.forward, problem.adjoint, residuals, damping, _TOLERANCE, _ITERATIONS
         )

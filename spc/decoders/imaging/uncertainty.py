@@ -6,19 +6,22 @@ which the readings would not reveal, together with the noise that they let in.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from spc.core.measurements import Floats, Measurements
 from spc.decoders.imaging import damped, frames
-from spc.decoders.imaging.forecast import Recipe, forecast
+from spc.decoders.imaging.forecast import Recipe, coarse_to_fine, forecast
 from spc.decoders.imaging.prior import Images, Singles
 from spc.decoders.imaging.problem import Problem
 
-SLOPE = 2.5
 _DRAWS, _SOLVED_DRAWS = 8, 2
-_USUAL_SHARE, _SHARE_SPREAD = 0.2, 1.5
-CALM, POWER = 0.1, 1.0
+# The rest are fitted to the errors on training photographs.
+_SLOPE, _SLOPE_SCATTER = 2.2, 0.7  # of the power spectrum
+_CALM, _POWER = 0.25, 0.7  # the detail's variance where the picture is flat, and how it grows with the slope
+_UNFORESEEN = 0.25  # of what is sharp in the picture: finer detail that even a perfect forecast leaves open
+_USUAL_SHARE, _SHARE_SPREAD = 0.2, 1.5  # of the picture's variance, and the spread of that share's logarithm
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +45,9 @@ class Uncertainty:
         residuals = tested[0].residuals(tested[1]) if tested else self.residuals
         unit = problem.unit[:, None, None]
         points = problem.lattice.from_frame(np.moveaxis(np.atleast_3d(self.image), -1, 0) / unit)
-        channels = zip(points.astype(np.float32), residuals, self.noise.tolist(), strict=True)
-        variances = np.array([_variance(problem, *channel) for channel in channels])
+        ordered, readings = coarse_to_fine(problem), problem.errors(problem.uniform_pictures())
+        channels = zip(points.astype(np.float32), residuals, readings, self.noise.tolist(), strict=True)
+        variances = np.array([_variance(problem, ordered, *channel) for channel in channels])
         spread = frames.picture(np.sqrt(problem.lattice.to_frame(variances)) * unit)
         return np.hypot(spread, image - self.image)
 
@@ -53,13 +57,35 @@ def distance(scene: Floats, image: Floats) -> Floats:
     return np.abs(image - scene)
 
 
-def _variance(problem: Problem, picture: Singles, residuals: Singles, noise: float) -> Singles:
+def _variance(
+    problem: Problem, ordered: bool, picture: Singles, residuals: Singles, values: Singles, noise: float
+) -> Singles:
     rng, held = np.random.default_rng(0), np.isfinite(residuals)
-    activity = _activity(picture, problem.rate)
-    detail = _textures(problem.shape, rng) * np.sqrt(activity)
-    responses = problem.forward(detail)
-    expected = np.square(responses).sum(axis=0) / (_DRAWS - 2) + 1e-12  # so that its inverse is unbiased
-    size = _size(residuals[held], expected[held], noise, float(picture.var()))
+    radius = max(round(0.7 / problem.rate**0.5), 1)  # of what the readings resolve
+    activity = _activity(picture, radius)
+    # A blank picture may hide as much as the noise does.
+    usual = _USUAL_SHARE * (float(picture.var()) + 0.1 * noise**2 + 1e-12)
+
+    def drawn(slope: float) -> tuple[Images, Singles, Singles]:
+        detail = _textures(problem.shape, slope, rng) * np.sqrt(activity)
+        responses = problem.forward(detail)
+        # Two draws fewer make the inverse of this mean square unbiased.
+        return detail, responses, np.square(responses).sum(axis=0) / (_DRAWS - 2) + 1e-12
+
+    def size_in(values: Singles, rows: Any) -> float:
+        return _size(values[rows], expected[rows], noise, usual)
+
+    detail, responses, expected = drawn(_SLOPE)
+    least = 0.0
+    if ordered and held.any():
+        # Such readings show the scene's own spectrum, which for point sources hardly falls.
+        octave_before = slice(held.argmax() // 8, held.argmax() // 2)
+        flatter = np.log2(size_in(values, held) / size_in(values, octave_before)) - _SLOPE_SCATTER
+        if flatter > 0:
+            detail, responses, expected = drawn(max(_SLOPE - 1.5 * flatter, 0))
+        (sharp,) = problem.forward((picture - _blurred(picture, radius))[None])
+        least = _UNFORESEEN * float(np.mean(sharp[held] ** 2 / expected[held]))
+    size = max(size_in(residuals, held), least)
     detail, responses = detail[:_SOLVED_DRAWS], responses[:_SOLVED_DRAWS]
     damping = noise**2 / size
     readings = responses + damping**0.5 * rng.standard_normal(responses.shape, np.float32)
@@ -87,27 +113,27 @@ def _variance(problem: Problem, picture: Singles, residuals: Singles, noise: flo
     return size * squares.mean() * shares / (shares.mean() + 1e-30)
 
 
-def _size(residuals: Singles, expected: Singles, noise: float, variance: float) -> float:
+def _size(residuals: Singles, expected: Singles, noise: float, usual: float) -> float:
     """The detail's variance: the posterior mean of its logarithm."""
     steps = np.arange(-24, 12, 0.25)
-    sizes = _USUAL_SHARE * (variance + 1e-3 * noise**2 + 1e-12) * np.exp(steps)
+    sizes = usual * np.exp(steps)
     spreads = np.outer(sizes, expected) + noise**2
     logs = -(np.log(spreads) + residuals**2 / spreads).sum(axis=1) / 2 - (steps / _SHARE_SPREAD) ** 2 / 2
     return float(np.exp(np.average(np.log(sizes), weights=np.exp(logs - logs.max()))))
 
 
-def _activity(picture: Singles, rate: float) -> Singles:
-    """The squared slope around each pixel, over the distance that the readings resolve. Its mean is 1."""
+def _activity(picture: Singles, radius: int) -> Singles:
+    """The squared slope around each pixel. Its mean is 1."""
     padded = np.pad(picture, 1, "edge")
     neighbours = padded[2:, 1:-1], padded[:-2, 1:-1], padded[1:-1, 2:], padded[1:-1, :-2]
-    slopes = _blurred(np.square(neighbours - picture).sum(axis=0), max(round(0.4 / rate**0.5), 1)) ** POWER
-    return (slopes / (slopes.mean() + 1e-20) + CALM) / (slopes.any() + CALM)
+    slopes = _blurred(np.square(neighbours - picture).sum(axis=0), radius) ** _POWER
+    return (slopes / (slopes.mean() + 1e-20) + _CALM) / (slopes.any() + _CALM)
 
 
-def _textures(shape: tuple[int, int], rng: np.random.Generator) -> Images:
+def _textures(shape: tuple[int, int], slope: float, rng: np.random.Generator) -> Images:
     """Random pictures of unit variance."""
     squares = np.add.outer(np.fft.fftfreq(shape[0]) ** 2, np.fft.rfftfreq(shape[1]) ** 2)
-    amplitudes = ((squares + (2 / max(shape)) ** 2) ** (-SLOPE / 4)).astype(np.float32)
+    amplitudes = ((squares + (2 / max(shape)) ** 2) ** (-slope / 4)).astype(np.float32)
     white = rng.standard_normal((_DRAWS, *shape), np.float32)
     textures = np.fft.irfft2(np.fft.rfft2(white) * amplitudes, shape)
     return (textures / np.sqrt(np.square(textures).mean())).astype(np.float32)

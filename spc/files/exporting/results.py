@@ -34,6 +34,7 @@ def write_result(result: Result, path: Path, source: dict[str, Any] | None, forc
         "settings": result.settings,
         "fit": result.fit,
         "misfit": result.misfit,
+        "estimated_psnr": result.psnr,
         "messages": result.messages,
         "recording": source,
     }
@@ -42,19 +43,44 @@ def write_result(result: Result, path: Path, source: dict[str, Any] | None, forc
     for sidecar in _sidecars(path):
         with drafted(sidecar) as draft:
             draft.write_text(json.dumps(described, indent=1) + "\n")
+    for beside in _error_files(path) if result.error is not None else ():
+        with drafted(beside) as draft:
+            errors = Result(np.asarray(result.error), result.method)
+            _WRITERS[path.suffix.lower()](draft, errors, described | {"error_of": path.name})
 
 
 def check_target(path: Path, force: bool) -> None:
     check_suffix(path, _WRITERS)
     check_free(path, force)
     for sidecar in _sidecars(path):
-        left_by_an_earlier_result = sidecar.is_file() and b'"software": "spc ' in sidecar.read_bytes()[:32]
-        check_free(sidecar, force or left_by_an_earlier_result)
+        check_free(sidecar, force or _says(sidecar, b'"software": "spc '))
+    for beside in _error_files(path):
+        check_free(beside, force or _says(beside, b'"error_of": "') or _has_left_error(path))
+
+
+def written(path: Path) -> list[Path]:
+    """The files that a result written to `path` takes."""
+    return [path, *_sidecars(path), *_error_files(path)]
 
 
 def _sidecars(path: Path) -> list[Path]:
     """NPY and CSV have no room for settings, which go into a JSON file beside them."""
     return [path.with_name(f"{path.name}.json")] if path.suffix.lower() in (".npy", ".csv") else []
+
+
+def _error_files(path: Path) -> list[Path]:
+    """Programs expect one picture in an NPY or TIFF file, so its error goes into another."""
+    single = path.suffix.lower() in (".npy", ".tif", ".tiff")
+    return [path.with_name(f"{path.stem}.error{path.suffix}")] if single else []
+
+
+def _has_left_error(path: Path) -> bool:
+    return any(_says(sidecar, b'"estimated_psnr": ') for sidecar in _sidecars(path))
+
+
+def _says(path: Path, words: bytes) -> bool:
+    """Whether the file is there, and bears the mark of an earlier result."""
+    return path.is_file() and words in path.read_bytes()
 
 
 def origin(recording: Recording) -> dict[str, Any]:
@@ -93,7 +119,7 @@ def _tiff(path: Path, result: Result, described: dict[str, Any]) -> None:
 def _mat(path: Path, result: Result, described: dict[str, Any]) -> None:
     from scipy.io import savemat
 
-    arrays = {"image": result.image, "boundary": result.boundary, "band": result.band}
+    arrays = {"image": result.image, "error": result.error, "boundary": result.boundary, "band": result.band}
     present = {name: array for name, array in arrays.items() if array is not None}
     savemat(path, {**present, "settings": json.dumps(described)})
 

@@ -10,7 +10,7 @@ from spc._support import own_code
 from spc._support.parallel import run_each
 from spc.core.result import Result
 from spc.errors import InputError, SpcError
-from spc.files.exporting.results import check_target, origin, write_result
+from spc.files.exporting.results import check_target, origin, write_result, written
 from spc.reconstruction.pipeline import reconstruct
 from spc.storage.folder import load
 
@@ -40,9 +40,10 @@ def decode_runs(
     taken: set[str] = set()
     for file in (file for files in targets for file in files):
         check_target(file, force)
-        if (name := str(file.resolve()).lower()) in taken:
-            raise InputError(f"Two results would be written to {file}. Name each run and output once.")
-        taken.add(name)
+        for each in written(file):
+            if (name := str(each.resolve()).lower()) in taken:
+                raise InputError(f"Two results would be written to {each}. Name each run and output once.")
+            taken.add(name)
     # Workers only read, and by absolute path: a cluster's have their own working folders.
     decoded = run_each(partial(_decode, options), [run.absolute() for run in runs], jobs, scheduler)
     for run, files, reply in zip(runs, targets, decoded, strict=True):
@@ -78,6 +79,7 @@ def _decode(options: dict[str, Any], run: Path) -> tuple[Result, dict[str, Any]]
         recording = load(run)
         with own_code.reported():
             result = reconstruct(recording, **options)
+        _ = result.error  # Worked out here, it need not be by the one process that writes the files.
     except (SpcError, OSError) as error:
         return str(error)
     except Exception as error:  # Not even a fault of ours may cost the other runs.

@@ -1,11 +1,13 @@
-"""The report's two figures, as data URLs."""
+"""The report's figures, as data URLs."""
 
 import base64
 import io
 from functools import partial
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
 from spc.core.recording import Recording
 from spc.core.result import Finding, Result
@@ -19,15 +21,13 @@ _MARKS = (("#d62728", "x"), ("#ff7f0e", "+"), ("#9467bd", "1"), ("#2ca02c", "2")
 def picture(result: Result) -> str:
     """The image in its own units, under the boundary and its band where there are any."""
     height, width = result.image.shape[:2]
-    figure = Figure((6, np.clip(4.8 * height / width, 1.5, 6) + 0.8), layout="compressed")
-    axes = figure.subplots(subplot_kw={"xlabel": "column", "ylabel": "row"})
+    figure, axes = _frame(height, width)
     pixels, black, white = eight_bit(result.image)
     if pixels.ndim == 3:
-        axes.imshow(pixels)
+        axes.imshow(pixels, aspect=axes.get_aspect())
     else:
-        shown = axes.imshow(black + pixels * ((white - black) / 255), cmap="gray")
+        shown = axes.imshow(black + pixels * ((white - black) / 255), cmap="gray", aspect=axes.get_aspect())
         figure.colorbar(shown, label="mean of the channels" if result.image.ndim == 3 else "")
-    axes.set_aspect("equal" if 1 / 8 <= height / width <= 8 else "auto")
     if result.boundary is not None:
         # A count of pixels ends on an edge, half a pixel before the centre of the next one.
         edges = np.arange(len(result.boundary) + 1) - 0.5
@@ -41,6 +41,20 @@ def picture(result: Result) -> str:
         axes.set(xlim=(-0.5, width - 0.5), ylim=(height - 0.5, -0.5))
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False)
     return _data_url(figure)
+
+
+def error(errors: NDArray[np.float64]) -> str:
+    figure, axes = _frame(*errors.shape[:2])
+    spread = np.sqrt(np.square(np.atleast_3d(errors)).mean(axis=2))
+    shown = axes.imshow(spread, cmap="magma", vmin=0, aspect=axes.get_aspect())
+    figure.colorbar(shown, label="standard error" + ", rms over the channels" * (errors.ndim == 3))
+    return _data_url(figure)
+
+
+def _frame(height: int, width: int) -> tuple[Figure, Axes]:
+    figure = Figure((6, np.clip(4.8 * height / width, 1.5, 6) + 0.8), layout="compressed")
+    aspect = "equal" if 1 / 8 <= height / width <= 8 else "auto"
+    return figure, figure.subplots(subplot_kw={"xlabel": "column", "ylabel": "row", "aspect": aspect})
 
 
 def readings(recording: Recording, findings: tuple[Finding, ...] = ()) -> str:
