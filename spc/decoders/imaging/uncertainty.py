@@ -19,8 +19,9 @@ from spc.decoders.imaging.problem import Problem
 _DRAWS, _SOLVED_DRAWS = 8, 2
 # The rest are fitted to the errors on training photographs.
 _SLOPE, _SLOPE_SCATTER = 2.2, 0.7  # of the power spectrum
-_CALM, _POWER = 0.25, 0.7  # the detail's variance where the picture is flat, and how it grows with the slope
+_CALM, _POWER = 0.1, 0.7  # the detail's variance where the picture is flat, and how it grows with the slope
 _UNFORESEEN = 0.25  # of what is sharp in the picture: finer detail that even a perfect forecast leaves open
+_DIM, _DIMMEST = 0.2, 0.01  # shares of the mean light
 _USUAL_SHARE, _SHARE_SPREAD = 0.2, 1.5  # of the picture's variance, and the spread of that share's logarithm
 
 
@@ -45,9 +46,12 @@ class Uncertainty:
         residuals = tested[0].residuals(tested[1]) if tested else self.residuals
         unit = problem.unit[:, None, None]
         points = problem.lattice.from_frame(np.moveaxis(np.atleast_3d(self.image), -1, 0) / unit)
+        given = self.measurements.flat
+        lit = np.ones(self.measurements.shape) if given is None or not given.any() else given
+        flat = problem.lattice.from_frame(lit[None].astype(np.float32))[0]
         ordered, readings = coarse_to_fine(problem), problem.errors(problem.uniform_pictures())
         channels = zip(points.astype(np.float32), residuals, readings, self.noise.tolist(), strict=True)
-        variances = np.array([_variance(problem, ordered, *channel) for channel in channels])
+        variances = np.array([_variance(problem, flat, ordered, *channel) for channel in channels])
         spread = frames.picture(np.sqrt(problem.lattice.to_frame(variances)) * unit)
         return np.hypot(spread, image - self.image)
 
@@ -58,11 +62,19 @@ def distance(scene: Floats, image: Floats) -> Floats:
 
 
 def _variance(
-    problem: Problem, ordered: bool, picture: Singles, residuals: Singles, values: Singles, noise: float
+    problem: Problem,
+    flat: Singles,
+    ordered: bool,
+    picture: Singles,
+    residuals: Singles,
+    values: Singles,
+    noise: float,
 ) -> Singles:
     rng, held = np.random.default_rng(0), np.isfinite(residuals)
     radius = max(round(0.7 / problem.rate**0.5), 1)  # of what the readings resolve
-    activity = _activity(picture, radius)
+    # Where the light is dim, more is left unknown, and a calm picture is no sign of a calm scene.
+    light = _blurred(flat, radius) / flat.mean() + _DIMMEST
+    activity = (_activity(picture, radius) * light + _DIM) / (light + _DIM) / light
     # A blank picture may hide as much as the noise does.
     usual = _USUAL_SHARE * (float(picture.var()) + 0.1 * noise**2 + 1e-12)
 
@@ -110,7 +122,9 @@ def _variance(
         unrevealed = np.square(problem.forward(missed(np.float32(1) * ~held))[:, held]).sum()
         size /= max(unrevealed / (np.square(responses[:, held]).sum() + 1e-12), 0.05)
     shares = activity * _blurred(squares / activity, max(min(problem.shape) // 16, 2))
-    return size * squares.mean() * shares / (shares.mean() + 1e-30)
+    variance = size * squares.mean() * shares / (shares.mean() + 1e-30)
+    # Even in the dark, a pixel is known to be like the rest of the scene.
+    return np.where(light < _DIM, np.minimum(variance, picture.var()), variance)
 
 
 def _size(residuals: Singles, expected: Singles, noise: float, usual: float) -> float:
