@@ -15,6 +15,6 @@ class Stripes(spc.plans.Plan):
 
     def run(self, shape):
         random = np.random.default_rng(self.seed)
-        for _ in range(self.budget):
-            rows, columns = (random.random(length) < 0.5 for length in shape)
-            yield rows[:, None] ^ columns  # One bool mask, or a stack of them.
+        height, width = shape
+        draws = random.random((self.budget, height + width)) < 0.5
+        yield draws[:, :height, None] ^ draws[:, None, height:]  # Bool masks (count, height, width).

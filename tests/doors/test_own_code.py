@@ -165,6 +165,15 @@ def test_given_reads_what_import_reads(cli, lab, masks, source, write):
     assert spc.load("run").manifest.plan == spc.plans.Given(masks, pairs=True).describe()
 
 
+@pytest.mark.parametrize(("row", "column", "cell"), [(0, 0, ""), (0, 5, "on"), (95, 47, "")])
+def test_a_spoilt_first_or_last_mask_is_not_skipped_as_a_title(cli, lab, masks, row, column, cell):
+    cells = masks.reshape(96, -1).astype(int).astype(str)
+    cells[row, column] = cell
+    np.savetxt("lab/m.csv", cells, "%s", ",")
+    outcome = cli("capture", lab(RIG + "plan: {kind: given, masks: m.csv}"), "-o", "run")
+    assert outcome.code == 1 and f"line {row + 1}" in outcome.err
+
+
 def test_signed_masks_in_a_file_need_pairs(cli, lab, masks):
     np.save("lab/m.npy", 2 * masks - 1)
     assert "`pairs: true`" in cli("capture", lab(RIG + "plan: {kind: given, masks: m.npy}"), "-o", "run").err

@@ -149,7 +149,8 @@ class Import:
             return images.tiff_stack(path, open_files)
         with reading(path):
             if path.suffix.lower() not in CONTAINERS:
-                table = read_table(path, self.decimal, pairs=True)
+                uncounted = self.truncate or not self.readings  # So nothing would show up a lost row.
+                table = read_table(path, self.decimal, pairs=True, masks=uncounted)
                 self._note(path, table.notes)
                 return columns.without_labels(table.values)
             name, array = read_array(path, name, self._could_be_patterns)

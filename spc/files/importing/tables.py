@@ -55,8 +55,11 @@ class _Dialect:
         return bool(_NUMBER.fullmatch(self.with_points(cell)))
 
 
-def read_table(path: Path, decimal: Decimal | None = None, pairs: bool = False) -> Table:
-    """Read the one table in a file. With `pairs`, lines such as 100,200 are known to be two columns."""
+def read_table(path: Path, decimal: Decimal | None = None, pairs: bool = False, masks: bool = False) -> Table:
+    """Read the one table in a file. With `pairs`, lines such as 100,200 are known to be two columns.
+
+    With `masks`, a first or last row that has one spoilt cell is refused, and not skipped as a title.
+    """
     every_line = _lines(path)
     lines = list(filter(None, every_line))
     if not lines:
@@ -69,8 +72,12 @@ def read_table(path: Path, decimal: Decimal | None = None, pairs: bool = False) 
         sample = _sample(lines)
     width, numeric = _columns(sample, dialect)
 
+    usual = set(filter(dialect.is_number, dialect.cells(sample[len(sample) // 2])))
+
     def is_data(line: str) -> bool:
         cells = dialect.cells(line)
+        if masks and width > 2 * len(usual) and sum(cell in usual for cell in cells) >= width - 1:
+            return True
         return len(cells) > numeric[-1] and all(
             dialect.is_number(cells[column]) or _NO_VALUE.fullmatch(cells[column]) for column in numeric
         )
