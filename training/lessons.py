@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from spc.decoders.imaging.total_variation import TotalVariation
-from spc.decoders.network.loop import restore
+from spc.decoders.network.loop import FINE, ROUGH, restore
 from training.scenes import uniform
 from training.sensing import FAMILIES
 
@@ -27,9 +27,9 @@ def decoding(net, scenes):
     """Decode as spc does: from the TV picture with some readings held out, and from there with them all."""
 
     def denoise(noisy, level, step):
-        turned = torch.rot90(noisy.flip(3) if step > 3 else noisy, step, (2, 3))
+        turned = torch.rot90(noisy.flip(3) if step % 8 > 3 else noisy, step, (2, 3))
         clean = torch.rot90(net(turned.contiguous(), level), -step, (2, 3))
-        return clean.flip(3) if step > 3 else clean
+        return clean.flip(3) if step % 8 > 3 else clean
 
     while True:
         side, lowest, highest = random.choice([(64, 0.04, 0.5), (64, 0.08, 1), (128, 0.008, 0.2)])
@@ -44,8 +44,8 @@ def decoding(net, scenes):
         pictures = _total_variation(fits[0], x.mean((2, 3), keepdim=True).expand_as(x), rate, sigma)
         # The noise is seldom known exactly.
         told = sigma * uniform(x, -0.15, 0.15).exp()
-        for fit in fits:
-            pictures = restore(pictures.detach(), rate, told, fit, denoise)
+        for stage, fit in zip((ROUGH, FINE), fits, strict=True):
+            pictures = restore(pictures.detach(), stage, rate, told, fit, denoise)
             yield (_errors(pictures, x) + 1e-4).log().mean()
 
 

@@ -69,6 +69,8 @@ class Scenes:
         top, left = (random.randint(0, length - span) for length in whole.shape)
         crop = whole[top : top + span, left : left + span] / np.float32(255 if whole.dtype == np.uint8 else 1)
         crop = cv2.resize(crop, (side, side), interpolation=cv2.INTER_AREA)
+        if random.random() < 0.6:  # Few lenses are sharp to the pixel.
+            crop = cv2.GaussianBlur(crop, (0, 0), random.uniform(0.3, 0.9))
         # A nearly blank crop teaches nothing.
         return np.rot90(crop[:: random.choice([1, -1])], random.randrange(4)) if crop.std() > 0.04 else None
 

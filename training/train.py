@@ -10,8 +10,8 @@ from training import lessons, network
 from training.muon import Muon
 from training.scenes import Scenes
 
-_RATES = {"denoising": 3e-3, "decoding": 3e-4}
-_REPORT_EVERY = 100
+_RATES = {"denoising": 3e-3, "decoding": 2e-4}
+_REPORT_EVERY = 50
 
 
 def main(lesson, photos, out, minutes, start=None):

@@ -8,7 +8,7 @@ import numpy as np
 from spc.core.measurements import Measurements
 from spc.core.result import Result
 from spc.decoders.imaging import damped, regularised
-from spc.decoders.imaging.forecast import forecast
+from spc.decoders.imaging.forecast import Recipe, forecast
 from spc.decoders.imaging.hold_out import HoldOut
 from spc.decoders.imaging.prior import Images, Singles
 from spc.decoders.imaging.problem import Problem
@@ -45,12 +45,12 @@ def challenge(
     if not (forced or _worth_trying(hold_out, best)):
         return None
     test, start = forecast(whole, recipe) or (hold_out, best.solver.images)
-    trial = improved(test.problem, start, recipe.noise, recipe.nonnegative)
+    trial = _improved(test.problem, start, loop.ROUGH, recipe)
     errors = test.errors(trial)
     evidence = test.evidence(np.minimum(test.errors(start), test.variance), errors)
     if evidence <= 0 and not forced:
         return None
-    images = improved(whole, trial[: test.channels], recipe.noise, recipe.nonnegative)
+    images = _improved(whole, trial[: test.channels], loop.FINE, recipe)
     if not (forced or evidence > CONVINCING or _within(whole, images, recipe.noise)):
         return None
     # Forecasts are harder than the predictions that `fit` stands for, so there the start's fit is kept.
@@ -71,18 +71,18 @@ def _within(problem: Problem, images: Images, noise: Singles) -> bool:
     return bool(excess < 4 * (2 / residuals.size) ** 0.5)
 
 
-def improved(problem: Problem, start: Images, noise: Singles, nonnegative: bool) -> Images:
+def _improved(problem: Problem, start: Images, stage: loop.Pass, recipe: Recipe) -> Images:
     """One pass of the loop, with each channel brought to the range that the network knows."""
     least, low, high, most = np.quantile(start, [0, 0.001, 0.999, 1], (1, 2), keepdims=True).astype(
         np.float32
     )
     # Readings beyond one for each pixel average the noise down.
     surplus = max(problem.rate, 1)
-    sigma = np.resize(noise / surplus**0.5, low.shape)
+    sigma = np.resize(recipe.noise / surplus**0.5, low.shape)
     # A few bright points lie beyond the quantiles, and a blank picture has no range but that of its noise.
     span = np.max([(high - low) / 0.9, (most - least) / 3, sigma + 1e-6], axis=0)
     black = (low + high - span) / 2
-    floor = -black / span if nonnegative else np.float32(-np.inf)
+    floor = -black / span if recipe.nonnegative else np.float32(-np.inf)
 
     def fit(pictures: Images, damping: Singles) -> Images:
         residuals, damping = problem.data - problem.forward(black + span * pictures), surplus * damping
@@ -94,5 +94,7 @@ def improved(problem: Problem, start: Images, noise: Singles, nonnegative: bool)
     def prior(pictures: Images, levels: Singles, step: int) -> Images:
         return np.maximum(denoise(pictures, levels, step), floor)
 
-    images = black + span * loop.restore((start - black) / span, problem.rate, sigma / span, fit, prior)
-    return np.maximum(images, 0) if nonnegative else images
+    images = black + span * loop.restore(
+        (start - black) / span, stage, problem.rate, sigma / span, fit, prior
+    )
+    return np.maximum(images, 0) if recipe.nonnegative else images

@@ -4,33 +4,46 @@ The network is trained through this very code, on tensors, so a change here call
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-STEPS = 8
-_RELAXATION = 1.7
+_RELAXATION = 1.85
 _HIGHEST_LEVEL = 0.7
 
 
+@dataclass(frozen=True)
+class Pass:
+    """Levels fall from `first` to `last`, in units of the error that a typical picture is left with."""
+
+    steps: int
+    first: float
+    last: float
+
+
+ROUGH = Pass(6, 3.8, 1.1)
+"""From the picture of a convex prior."""
+FINE = Pass(14, 2.0, 0.7)
+"""From the rough picture."""
+
+
 def restore(
-    start: Any, rate: float, sigma: Any, fit: Callable[[Any, Any], Any], denoise: Callable[..., Any]
+    start: Any, stage: Pass, rate: float, sigma: Any, fit: Callable[..., Any], denoise: Callable[..., Any]
 ) -> Any:
     """Improve on the pictures `start`, given `rate` readings a pixel with noise `sigma` at unit norm.
 
     `fit(pictures, damping)` minimises `|Ax - b|^2 + damping * |x - pictures|^2`, and
     `denoise(pictures, level, step)` removes noise of that level.
     """
-    rate = float(np.clip(rate, 0.005, 1))
-    unmeasured = 0.01 / rate**0.4
-    last = (unmeasured**2 + (0.8 * sigma) ** 2) ** 0.5
-    first = (1.5 * last).clip(0.05 / rate**0.3, None)
+    unmeasured = 0.01 / min(max(rate, 0.005), 1) ** 0.4
+    first = ((stage.first * unmeasured) ** 2 + (1.2 * sigma) ** 2) ** 0.5
+    last = ((stage.last * unmeasured) ** 2 + (0.8 * sigma) ** 2) ** 0.5
+    fall = (last / first) ** (1 / (stage.steps - 1))
     pictures, dual = start, 0 * start
-    for step in range(STEPS):
-        level = first * (last / first) ** (step / (STEPS - 1))
+    for step in range(stage.steps):
+        level = first * fall**step
         fitted = fit(pictures - dual, 0.5 * (sigma / level) ** 2)
         noisy = pictures + _RELAXATION * (fitted - pictures) + dual
         pictures = denoise(noisy, level.clip(None, _HIGHEST_LEVEL), step)
-        dual = (noisy - pictures) * (last / first) ** (2 / (STEPS - 1))
+        dual = (noisy - pictures) * fall**2
     # Precise readings overrule the network.
     return fit(pictures, (2 * sigma / unmeasured) ** 2)
