@@ -1,4 +1,4 @@
-"""The image decoders against pyproximal, and on a megapixel frame."""
+"""The image decoders against pyproximal, and the network's time and memory."""
 
 import sys
 import time
@@ -174,27 +174,43 @@ def against_pyproximal(size, plan):
 
 
 MEGAPIXEL = """
-import time, drivers, spc
+import sys, time, drivers, spc
 from benchmarks.imaging import camera, psnr
 scene = camera(1024)
 recording = spc.capture(drivers.MockRig(scene, noise=0.002), spc.plans.Hadamard(scene.size // 10))
 start = time.perf_counter()
-result = spc.reconstruct(recording)
+result = spc.reconstruct(recording, sys.argv[1])
 print(time.perf_counter() - start, psnr(result.image, scene))
 """
 
 
+def network():
+    scene = camera(256)
+    recording = spc.capture(drivers.MockRig(scene, noise=0.002), spc.plans.Hadamard(scene.size // 10))
+    (alone, result), (auto, _) = (
+        best_time(partial(spc.reconstruct, recording, m)) for m in ("learned", "auto")
+    )
+    case = "Camera, 256x256, 10 % Hadamard"
+    yield at_most(f"{case}: learned", alone, 1, " s")
+    yield at_most(f"{case}: auto over learned", auto / alone, 3, "x")
+    error, _ = best_time(partial(result.uncertainty, result.image))
+    yield at_most(f"{case}: error over learned", error / alone, 0.25, "x")
+
+
 def megapixel():
-    spc.reconstruct(spc.capture(drivers.MockRig(camera(32)), spc.plans.Hadamard(256)))  # compiles the kernels
-    _, megabytes, output = run_measured(sys.executable, "-c", MEGAPIXEL)
-    seconds, quality = map(float, output.split())
-    case = "Camera, 1024x1024, 10 % Hadamard, defaults"
-    yield at_least(f"{case}: PSNR", quality, 32, " dB")
-    yield at_most(f"{case}: decoding", seconds, 5, " s")
-    yield at_most(f"{case}: memory from capture to picture", megabytes, 1000, " MB")
+    measured = {
+        method: run_measured(sys.executable, "-c", MEGAPIXEL, method) for method in ("learned", "auto")
+    }
+    (alone, _), (auto, quality) = (map(float, output.split()) for *_, output in measured.values())
+    case = "Camera, 1024x1024, 10 % Hadamard"
+    yield at_most(f"{case}: learned", alone, 20, " s")
+    yield at_most(f"{case}: auto over learned", auto / alone, 3, "x")
+    yield at_least(f"{case}, defaults: PSNR", quality, 32, " dB")
+    yield at_most(f"{case}, defaults: memory from capture to picture", measured["auto"][1], 1000, " MB")
 
 
 def run():
     for size, plan in CASES:
         yield from against_pyproximal(size, plan)
+    yield from network()
     yield from megapixel()

@@ -18,9 +18,9 @@ from spc.decoders.imaging.problem import Problem
 
 _DRAWS, _SOLVED_DRAWS = 8, 2
 # The rest are fitted to the errors on training photographs.
-_SLOPE, _SLOPE_SCATTER = 2.2, 0.7  # of the power spectrum
+_SLOPE, _SLOPE_SCATTER = 2.0, 0.9  # of the power spectrum
 _CALM, _POWER = 0.1, 0.7  # the detail's variance where the picture is flat, and how it grows with the slope
-_UNFORESEEN = 0.25  # of what is sharp in the picture: finer detail that even a perfect forecast leaves open
+_UNFORESEEN = 0.7  # of what is sharp in the picture: finer detail that even a perfect forecast leaves open
 _DIM, _DIMMEST = 0.2, 0.01  # shares of the mean light
 _USUAL_SHARE, _SHARE_SPREAD = 0.2, 1.5  # of the picture's variance, and the spread of that share's logarithm
 
