@@ -39,6 +39,11 @@ def test_the_error_has_the_right_size_and_place(method, plan, noise):
     assert rms(result.image[doubtful], SCENE[doubtful]) > 1.5 * rms(result.image[~doubtful], SCENE[~doubtful])
 
 
+@pytest.mark.parametrize("plan", [Hadamard(1000, "natural"), Hadamard(10)], ids=repr)
+def test_what_the_patterns_are_blind_to_counts_as_error(plan):
+    assert 1 / 2 < ratio(spc.reconstruct(captured(plan, 0.01), "tv")) < 2
+
+
 @pytest.mark.parametrize("noise", [0, 0.1])
 def test_the_error_of_a_whole_basis_decoded_linearly_is_its_noise(noise):
     error = spc.reconstruct(captured(Hadamard(4096), noise), "linear").error

@@ -18,6 +18,7 @@ from spc.decoders.network import loop
 from spc.decoders.network.denoiser import denoise
 
 _TOLERANCE, _ITERATIONS = 0.03, 8
+_QUANTILES = np.array([0, 0.001, 0.999, 1], np.float32)
 _EXACT = 0.05
 """The share of the readings' spread that a few conjugate gradients may leave of an exact fit."""
 _SHORTEST_SIDE = 24
@@ -73,9 +74,7 @@ def _within(problem: Problem, images: Images, noise: Singles) -> bool:
 
 def _improved(problem: Problem, start: Images, stage: loop.Pass, recipe: Recipe) -> Images:
     """One pass of the loop, with each channel brought to the range that the network knows."""
-    least, low, high, most = np.quantile(start, [0, 0.001, 0.999, 1], (1, 2), keepdims=True).astype(
-        np.float32
-    )
+    least, low, high, most = np.quantile(start, _QUANTILES, (1, 2), keepdims=True)
     # Readings beyond one for each pixel average the noise down.
     surplus = max(problem.rate, 1)
     sigma = np.resize(recipe.noise / surplus**0.5, low.shape)
@@ -83,18 +82,15 @@ def _improved(problem: Problem, start: Images, stage: loop.Pass, recipe: Recipe)
     span = np.max([(high - low) / 0.9, (most - least) / 3, sigma + 1e-6], axis=0)
     black = (low + high - span) / 2
     floor = -black / span if recipe.nonnegative else np.float32(-np.inf)
+    solve = partial(damped.correction, problem.forward, problem.adjoint)
 
     def fit(pictures: Images, damping: Singles) -> Images:
-        residuals, damping = problem.data - problem.forward(black + span * pictures), surplus * damping
-        step = damped.correction(
-            problem.forward, problem.adjoint, residuals, damping, _TOLERANCE, _ITERATIONS
-        )
-        return pictures + step / span
+        residuals = problem.data - problem.forward(black + span * pictures)
+        return pictures + solve(residuals, surplus * damping, _TOLERANCE, _ITERATIONS) / span
 
     def prior(pictures: Images, levels: Singles, step: int) -> Images:
         return np.maximum(denoise(pictures, levels, step), floor)
 
-    images = black + span * loop.restore(
-        (start - black) / span, stage, problem.rate, sigma / span, fit, prior
-    )
+    restored = loop.restore((start - black) / span, stage, problem.rate, sigma / span, fit, prior)
+    images = black + span * restored
     return np.maximum(images, 0) if recipe.nonnegative else images

@@ -5,7 +5,7 @@ strongest where the picture is busy. Held-out readings give its size. The error 
 which the readings would not reveal, together with the noise that they let in.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,14 +13,17 @@ import numpy as np
 from spc.core.measurements import Floats, Measurements
 from spc.decoders.imaging import damped, frames
 from spc.decoders.imaging.forecast import Recipe, coarse_to_fine, forecast
+from spc.decoders.imaging.primal_dual import Solver
 from spc.decoders.imaging.prior import Images, Singles
 from spc.decoders.imaging.problem import Problem
+from spc.decoders.imaging.total_variation import TotalVariation
 
 _DRAWS, _SOLVED_DRAWS = 8, 2
 # The rest are fitted to the errors on training photographs.
 _SLOPE, _SLOPE_SCATTER = 2.0, 0.9  # of the power spectrum
 _CALM, _POWER = 0.1, 0.7  # the detail's variance where the picture is flat, and how it grows with the slope
 _UNFORESEEN = 0.7  # of what is sharp in the picture: finer detail that even a perfect forecast leaves open
+_SMOOTH_SLOPE, _BLIND = 4.0, 0.1  # of a smooth picture, and the share of it that sound patterns may miss
 _DIM, _DIMMEST = 0.2, 0.01  # shares of the mean light
 _USUAL_SHARE, _SHARE_SPREAD = 0.2, 1.5  # of the picture's variance, and the spread of that share's logarithm
 
@@ -52,6 +55,7 @@ class Uncertainty:
         ordered, readings = coarse_to_fine(problem), problem.errors(problem.uniform_pictures())
         channels = zip(points.astype(np.float32), residuals, readings, self.noise.tolist(), strict=True)
         variances = np.array([_variance(problem, flat, ordered, *channel) for channel in channels])
+        variances = np.maximum(variances, _unseen(self.measurements, problem))
         spread = frames.picture(np.sqrt(problem.lattice.to_frame(variances)) * unit)
         return np.hypot(spread, image - self.image)
 
@@ -59,6 +63,21 @@ class Uncertainty:
 def distance(scene: Floats, image: Floats) -> Floats:
     """The uncertainty when the scene is known exactly."""
     return np.abs(image - scene)
+
+
+def _unseen(measurements: Measurements, problem: Problem) -> Floats:
+    """The variance of coarse features to which the patterns are blind, and so are held-out readings."""
+    smooth = _textures(problem.shape, _SMOOTH_SLOPE, np.random.default_rng(0))[:_SOLVED_DRAWS]
+    smooth -= smooth.mean(axis=(1, 2), keepdims=True)
+    values = problem.lattice.forward(smooth).T.astype(float)
+    made_up = Problem(replace(measurements, values=values, noise=None), local=True)
+    solver, light = Solver(made_up, TotalVariation(), False), np.full(len(smooth), 0.01, np.float32)
+    solver.run(light, light, 60)
+    missed = np.var(solver.images * made_up.unit[:, None, None] - smooth, axis=(1, 2)).mean()
+    if missed <= _BLIND * smooth.var():
+        return np.zeros(())
+    seen = np.square(problem.forward(problem.uniform_pictures()) - problem.data).mean(axis=1)
+    return (missed * seen / (np.square(problem.forward(smooth)).mean() + 1e-12))[:, None, None]
 
 
 def _variance(
