@@ -55,7 +55,9 @@ class Uncertainty:
         ordered, readings = coarse_to_fine(problem), problem.errors(problem.uniform_pictures())
         channels = zip(points.astype(np.float32), residuals, readings, self.noise.tolist(), strict=True)
         variances = np.array([_variance(problem, flat, ordered, *channel) for channel in channels])
-        variances = np.maximum(variances, _unseen(self.measurements, problem))
+        # This is the rougher estimate of the two, so it counts only where the other is far too low.
+        unseen = _unseen(self.measurements, problem, flat)
+        variances += unseen * (unseen > 3 * variances.mean(axis=(1, 2), keepdims=True))
         spread = frames.picture(np.sqrt(problem.lattice.to_frame(variances)) * unit)
         return np.hypot(spread, image - self.image)
 
@@ -65,7 +67,7 @@ def distance(scene: Floats, image: Floats) -> Floats:
     return np.abs(image - scene)
 
 
-def _unseen(measurements: Measurements, problem: Problem) -> Floats:
+def _unseen(measurements: Measurements, problem: Problem, flat: Singles) -> Floats:
     """The variance of coarse features to which the patterns are blind, and so are held-out readings."""
     smooth = _textures(problem.shape, _SMOOTH_SLOPE, np.random.default_rng(0))[:_SOLVED_DRAWS]
     smooth -= smooth.mean(axis=(1, 2), keepdims=True)
@@ -73,11 +75,11 @@ def _unseen(measurements: Measurements, problem: Problem) -> Floats:
     made_up = Problem(replace(measurements, values=values, noise=None), local=True)
     solver, light = Solver(made_up, TotalVariation(), False), np.full(len(smooth), 0.01, np.float32)
     solver.run(light, light, 60)
-    missed = np.var(solver.images * made_up.unit[:, None, None] - smooth, axis=(1, 2)).mean()
-    if missed <= _BLIND * smooth.var():
+    missed = np.var((solver.images * made_up.unit[:, None, None] - smooth) * flat, axis=(1, 2)).mean()
+    if missed <= _BLIND * np.var(smooth * flat):
         return np.zeros(())
     seen = np.square(problem.forward(problem.uniform_pictures()) - problem.data).mean(axis=1)
-    return (missed * seen / (np.square(problem.forward(smooth)).mean() + 1e-12))[:, None, None]
+    return (missed * seen / (np.mean(flat**2) * np.mean(problem.forward(smooth) ** 2) + 1e-12))[:, None, None]
 
 
 def _variance(
