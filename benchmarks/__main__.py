@@ -12,6 +12,7 @@ AREAS = (
     "link",
     "bench",
     "diagnosis",
+    "verdicts",
     "dmd",
     "importing",
     "commands",

@@ -9,8 +9,6 @@ import spc
 from benchmarks.harness import at_most, best_time
 from drivers import MockRig
 from spc import plans, scenes
-from spc.reconstruction.diagnosis import diagnose
-from spc.reconstruction.measuring import light
 
 
 def _photo(side):
@@ -36,7 +34,10 @@ def _recordings():
 def run():
     for name, recording, method in _recordings():
         # The difference between two whole decodes would be lost in their scatter.
-        added = best_time(partial(diagnose, recording), 9)[0] - best_time(partial(light, recording), 9)[0]
+        judged, plain = (
+            best_time(partial(spc.measure, recording, diagnose=each), 9)[0] for each in (True, False)
+        )
+        added = judged - plain
         decoding, _ = best_time(partial(spc.reconstruct, recording, method, diagnose=False), 2)
         detail = f"{1000 * added:.2g} ms on {1000 * decoding:,.0f} ms"
         yield at_most(f"Diagnosis added to {method}: {name}", 100 * added / decoding, 30, " %", detail)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spc._support.limits import Shape
-from spc.core.patterns import Patterns, answers
+from spc.core.patterns import Patterns, answers, picked
 from spc.core.result import Finding, Verdict
 from spc.operators.sensing import Sensing
 
@@ -87,15 +87,9 @@ class Measurements:
 
     def __getitem__(self, kept: NDArray[np.bool_]) -> Self:
         """The measurements that a boolean mask picks."""
-        parts = np.split(kept, np.cumsum([len(stack) for stack in self.patterns])[:-1])
         rows: dict[str, Any] = {name: getattr(self, name) for name in ("values", "trends", "noise")}
-        return replace(
-            self,
-            patterns=tuple(
-                stack[part] for stack, part in zip(self.patterns, parts, strict=True) if part.any()
-            ),
-            **{name: array[kept] for name, array in rows.items() if array is not None},
-        )
+        rows = {name: array[kept] for name, array in rows.items() if array is not None}
+        return replace(self, patterns=picked(self.patterns, kept), **rows)
 
     def __repr__(self) -> str:
         return "<Measurements: {} values in {} channel(s) of {}x{} pixels>".format(

@@ -77,7 +77,7 @@ class Result(Viewable):
         return vars(self) | {"uncertainty": partial(_known, self.image, self.error)}
 
     def __repr__(self) -> str:
-        headline = f"<Result {self.method}, {'x'.join(map(str, self.image.shape))}"
+        headline = f"<Result {self.method}, {self.verdict}, {'x'.join(map(str, self.image.shape))}"
         return "; ".join([headline, *self.messages]) + ">"
 
 

@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter
 
-from spc.acquisition.probes import bounded, with_lag
+from spc.acquisition.probes import with_lag
 from spc.core.orientation import upright
 from spc.core.recording import Recording
 from spc.decoders.edges import map as steps
 from spc.decoders.imaging import linear
 from spc.operators.sensing import Sensing
-from spc.reconstruction.diagnosis import diagnose
+from spc.reconstruction.judge import examine
 from spc.reconstruction.measuring import assemble, corrections, light
 
 _BOUNDARY_PLANS = ("columns", "bisect", "track")
@@ -46,14 +46,13 @@ class Preview:
         return upright(image, orientation or "upright")
 
     def _follow_lag(self, recording: Recording) -> None:
-        """See how far diagnosis moves the first readings, and start afresh if that has changed."""
+        """See how far the judge moves the first readings, and start afresh if that has changed."""
         count = max(each for each in (0, *_DIAGNOSED) if each <= recording.exposures)
         if count == self._diagnosed:
             return
         self._diagnosed, first = count, replace(recording, raw=recording.raw[:count])
-        moved, read = diagnose(first).light[:-_MOST_LAG], light(first)
-        changes = [np.median(bounded(abs(moved - read[lag : lag - _MOST_LAG]))) for lag in range(_MOST_LAG)]
-        if (lag := int(np.argmin(changes))) != self._lag:
+        case, *_ = examine(first)
+        if (lag := int(np.median(case.lags).clip(0, _MOST_LAG)) if case else 0) != self._lag:
             self._lag, self._sum, self._summed, self._next_exposure = lag, np.zeros(()), 0, 0
 
     def _back_project(self, recording: Recording) -> NDArray[np.float64]:

@@ -10,7 +10,7 @@ from spc.reconstruction.shown import Shown
 _FEWEST_TWINS, _ENOUGH_TWINS = 15, 4096
 _WILD = 5.0
 """Gaussian noise passes this many sigmas once in two million values, so what does is a fault."""
-_SLACK = 1.15
+_SLACK = 1.05
 """The factor by which twins may show more or less noise than a calibration, beyond chance, and it stands."""
 
 
@@ -31,7 +31,7 @@ def measured(shown: Shown, light: Floats, calibration: Calibration | None) -> Fl
     if calibration is not None and calibration.responds:
         variance = shown.values(calibration.variance(light), 1)
         excess = np.median(squares / (variance[later] + 1e-300)) / 0.455 if typical else 1.0
-        if abs(np.log(excess + 1e-300)) / 2 < np.log(_SLACK) + 3.5 / np.sqrt(len(later) + 1):
+        if abs(np.log(excess + 1e-300)) / 2 < np.log(_SLACK) + 2.5 / np.sqrt(len(later) + 1):
             return np.sqrt(variance)
     if not typical:
         return None

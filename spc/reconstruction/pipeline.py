@@ -15,8 +15,8 @@ from spc.core.measurements import Measurements
 from spc.core.recording import Recording
 from spc.core.result import Result
 from spc.errors import InputError
-from spc.reconstruction import METHODS, diagnosis
-from spc.reconstruction.diagnosis import polarity
+from spc.reconstruction import METHODS
+from spc.reconstruction.judge import judge
 from spc.reconstruction.measuring import assemble, upright
 from spc.reconstruction.pixel_errors import with_error
 
@@ -28,16 +28,7 @@ def measure(recording: Recording, *, diagnose: bool = True) -> Measurements:
     """What `reconstruct` gives a decoder: calibrated, upright and, if `diagnose`, with faults corrected."""
     if not isinstance(recording, Recording):
         raise InputError(f"Expected a recording, not {recording!r:.80}. spc.load(folder) opens one.")
-    if diagnose:
-        found = diagnosis.diagnose(recording)
-        measurements = replace(assemble(recording, found.light), findings=found.findings, notes=found.notes)
-        if diagnosis.is_foreign(recording) and all(stack.coding == "mask" for stack in measurements.patterns):
-            from spc.decoders.imaging import general
-
-            if flipped := polarity.flipped(measurements, general.convex(measurements).image):
-                measurements = replace(flipped, findings=(*found.findings, polarity.INVERTED))
-    else:
-        measurements = assemble(recording)
+    measurements = judge(recording) if diagnose else assemble(recording)
     if not recording.complete:
         note = f"The capture is incomplete: decoded from the {len(measurements)} measurements that it has."
         measurements = replace(measurements, notes=(*measurements.notes, note))
@@ -51,13 +42,24 @@ def reconstruct(
 
     `method` is the name of one of spc's decoders, or your own as a function or "module:name".
     Faults that the readings prove are corrected and listed in `findings`, and readings that do not belong to
-    the patterns raise MisfitError. With `diagnose=False` they are decoded as they are.
+    the patterns raise MisfitError. If they show no scene, the `verdict` is "empty" and the picture is flat.
+    With `diagnose=False` they are decoded as they are, and the verdict is "unchecked".
     """
     name, decode = _decoder(method, options)
     measurements = measure(recording, diagnose=diagnose)
-    result = with_error(_checked(decode(measurements), name, measurements), name, measurements)
+    if measurements.verdict == "empty":
+        result = _checked(_flat(measurements), name, measurements)
+    else:
+        result = with_error(_checked(decode(measurements), name, measurements), name, measurements)
     findings, notes = measurements.findings + result.findings, result.notes + measurements.notes
     return replace(result, findings=findings, notes=notes, verdict=measurements.verdict)
+
+
+def _flat(measurements: Measurements) -> ArrayLike:
+    """The uniform picture that fits best."""
+    uniform = measurements.operator @ np.ones(measurements.operator.shape[1])
+    level = uniform @ measurements.values / (uniform @ uniform or 1)
+    return np.tile(level, (*measurements.shape, 1))
 
 
 def _decoder(method: str | Decoder, options: dict[str, Any]) -> tuple[str, Decoder]:

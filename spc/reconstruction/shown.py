@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spc.core.measurements import Floats
-from spc.core.patterns import Patterns, answers, merge
-from spc.core.recording import Recording
+from spc.core.patterns import Patterns, answers, merge, picked
+from spc.core.recording import Recording, Role
 
 Indices = NDArray[np.intp]
 
@@ -24,14 +24,17 @@ class Shown:
     paired: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, recording: Recording) -> Self:
-        spans = [(block.patterns, span) for block, span in recording.spans() if block.role == "measure"]
+    def of(cls, recording: Recording, roles: tuple[Role, ...] = ("measure",)) -> Self:
+        spans = [(block.patterns, span) for block, span in recording.spans() if block.role in roles]
         first = [np.arange(span.start, span.stop, stack.per_pattern) for stack, span in spans]
         paired = np.repeat([stack.coding == "pair" for stack, _ in spans], [len(each) for each in first])
         return cls(merge(stack for stack, _ in spans), np.concatenate([np.arange(0), *first]), paired > 0)
 
     def __len__(self) -> int:
         return len(self.first)
+
+    def __getitem__(self, kept: NDArray[np.bool_]) -> Self:
+        return type(self)(picked(self.stacks, kept), self.first[kept], self.paired[kept])
 
     def each(self, answer: Callable[[Patterns], Any]) -> NDArray[Any]:
         return answers(self.stacks, answer)
@@ -44,6 +47,15 @@ class Shown:
     def energy(self) -> Floats:
         return self.each(lambda stack: stack.energy())
 
+    @property
+    def solid(self) -> bool:
+        return len(self) > 0 and all(stack.solid for stack in self.stacks)
+
+    @property
+    def scan(self) -> bool:
+        """Whether the patterns are boxes of about one size."""
+        return self.solid and bool(self.energy.max() < 2 * self.energy.min())
+
     def values(self, light: Floats, complement: int = -1) -> Floats:
         """One row for each pattern from one for each exposure. A `complement` of 1 gives sums instead."""
         values = light[self.first]
@@ -51,10 +63,19 @@ class Shown:
         return values
 
     @cached_property
+    def regions(self) -> Indices:
+        """One number for each extent, for pairs and for single masks apart."""
+        if (self.extents == self.extents[0]).all():
+            return (self.paired != self.paired[0]).astype(np.intp)
+        keys = np.column_stack([np.ascontiguousarray(self.extents).view(np.int64), self.paired])
+        order, labels = np.lexsort(keys.T), np.empty(len(self), np.intp)
+        labels[order] = np.append(0, np.diff(keys[order], axis=0).any(axis=1).cumsum())
+        return labels
+
+    @cached_property
     def twins(self) -> tuple[Indices, Indices]:
         """Earlier and later patterns that pass the same light in all: pairs on one extent, or one box."""
         among = np.flatnonzero(self.paired | self.each(lambda stack: stack.solid))
-        corners = np.ascontiguousarray(self.extents[among]).view(np.int64)
-        order = np.lexsort(corners.T)
-        same = (np.diff(corners[order], axis=0) == 0).all(axis=1)
-        return among[order[:-1][same]], among[order[1:][same]]
+        order = among[np.argsort(self.regions[among], kind="stable")]
+        same = np.diff(self.regions[order]) == 0
+        return order[:-1][same], order[1:][same]

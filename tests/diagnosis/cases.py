@@ -1,11 +1,14 @@
 """Scenes, and recordings of them whose readings are plain matrix products."""
 
+from types import SimpleNamespace
+
 import numpy as np
 from scipy.linalg import hadamard
 from scipy.ndimage import gaussian_filter
 
 import spc
 from spc import scenes
+from spc.reconstruction.judge import examine
 
 
 def photo(shape, seed=0):
@@ -62,6 +65,12 @@ class Imported:
     def recording(self, readings=None):
         readings = self.readings if readings is None else readings
         return spc.from_arrays(self.patterns, readings, self.shape, self.pairs)
+
+
+def diagnose(recording):
+    """The corrected light of each exposure, and the findings."""
+    _, light, findings = examine(recording)
+    return SimpleNamespace(light=light, findings=findings)
 
 
 def kinds(found):

@@ -6,8 +6,7 @@ import pytest
 import spc
 from drivers import MockRig
 from spc import plans, scenes
-from spc.reconstruction.diagnosis import diagnose
-from tests.diagnosis.cases import error, kinds, photo
+from tests.diagnosis.cases import diagnose, error, kinds, photo
 
 SCENE = photo((32, 32))
 PLANS = [plans.Rademacher(300), plans.Columns(300), plans.Hadamard(300), plans.Hadamard(300, "sequency")]

@@ -4,7 +4,7 @@ import pytest
 import spc
 from drivers import FunctionRig, MockRig
 from spc.plans import Bisect, Raster, Track
-from spc.reconstruction.diagnosis import diagnose
+from tests.diagnosis.cases import diagnose
 
 
 @pytest.mark.parametrize(("ceiling", "pixels"), [(100, False), (33, True)])

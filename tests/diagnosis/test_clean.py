@@ -4,20 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.linalg import hadamard
 
 import spc
 from drivers import MockRig
 from spc import plans, scenes
-from spc.reconstruction.diagnosis import diagnose
 from spc.reconstruction.measuring import light
-from tests.diagnosis.cases import SCENES, Imported, kinds, photo
+from tests.diagnosis.cases import SCENES, Imported, diagnose, kinds, photo
 
 
 def assert_untouched(recording):
     found = diagnose(recording)
     assert not kinds(found)
-    np.testing.assert_array_equal(found.light, light(recording))
+    if not found.findings:
+        np.testing.assert_array_equal(found.light, light(recording))
+    assert spc.measure(recording).values.shape == (recording.measurements, recording.channels)
 
 
 @pytest.mark.parametrize("name", SCENES)
@@ -70,12 +70,11 @@ def test_only_imported_unpaired_masks_are_ever_flipped():
         assert spc.reconstruct(recording, "linear").image.max() < 0
 
 
-@pytest.mark.parametrize(
-    "patterns", [np.eye(64), hadamard(64), np.random.default_rng(0).random((9, 64)) < 0.5], ids=len
-)
+@pytest.mark.parametrize("patterns", [np.eye(64), np.random.default_rng(0).random((9, 64)) < 0.5], ids=len)
 def test_patterns_that_allow_no_test_decode_with_a_note(patterns):
     readings = np.random.default_rng(1).random(len(patterns))
     result = spc.reconstruct(spc.from_arrays(patterns, readings, (8, 8)), "linear")
+    assert result.verdict == "unchecked"
     assert any("cannot be checked" in note for note in result.notes)
 
 

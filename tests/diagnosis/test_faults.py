@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import spc
-from spc.reconstruction.diagnosis import diagnose
-from tests.diagnosis.cases import SCENES, Imported, error, kinds, photo
+from tests.diagnosis.cases import SCENES, Imported, diagnose, error, kinds, photo
 
 STYLES = ["masks", "pairs", "signed", "gaussian", "scrambled", "columns"]
 

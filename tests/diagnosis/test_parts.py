@@ -6,11 +6,12 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.fft import dctn
+from scipy.stats import multivariate_normal
 
 from spc import plans
-from spc.reconstruction.diagnosis.fit import Model
-from spc.reconstruction.diagnosis.modes import responses
-from spc.reconstruction.diagnosis.paths import cheapest_path
+from spc.reconstruction.judge.paths import cheapest_path
+from spc.reconstruction.judge.regression import Regression
+from spc.reconstruction.judge.scene import responses
 
 
 @given(st.integers(0, 9999))
@@ -25,27 +26,47 @@ def test_the_cheapest_path_is_the_cheapest_of_all(seed):
     )
 
 
+def regression(random, count=60, terms=6, tail=30):
+    columns = np.column_stack([np.ones(count), random.normal(size=(count, terms))])
+    return Regression(columns, 1, np.ones((count, 1)), tail, 1e-3)
+
+
 def test_predictions_are_those_of_a_fit_without_the_reading():
     random = np.random.default_rng(0)
-    table = random.normal(size=(40, 5))
-    values = 3 + table.sum(axis=1) + 0.1 * random.normal(size=40)
-    used, terms = np.arange(40) != 7, np.column_stack([np.ones(40), table])
-    predicted = Model(table, used).predict(values).values
-    for held in (0, 7, 39):
-        others = used & (np.arange(40) != held)
-        assert np.isclose(predicted[held], terms[held] @ np.linalg.lstsq(terms[others], values[others])[0])
+    model, usable = regression(random), np.arange(60) != 7
+    values = 3 + model.columns.sum(axis=1) + 0.01 * random.normal(size=60)
+    values[20] += 5
+    fit = model.fit(values, usable)
+    for held in (0, 7, 20, 59):
+        others = usable & ~np.isin(np.arange(60), [held, 20])
+        plain = model.columns[held] @ np.linalg.lstsq(model.columns[others], values[others])[0]
+        assert abs(fit.predicted[held] - plain) < 0.002
+    assert np.flatnonzero(np.abs(fit.scores) > 5).tolist() == [20]
+
+
+def test_the_evidence_is_the_gaussian_marginal_likelihood():
+    random = np.random.default_rng(1)
+    model = regression(random, tail=1e4)
+    values = model.columns[:, 1:] @ random.normal(size=6) / 10 + 0.01 * random.normal(size=60)
+    fit = model.fit(values, np.ones(60, bool))
+    prior = np.append(100, np.full(6, np.mean(fit.coefficients[1:] ** 2)))
+    covariance = model.columns * prior @ model.columns.T + np.diag(fit.variance)
+    assert abs(fit.evidence - multivariate_normal(cov=covariance).logpdf(values)) < 0.5
 
 
 def test_noise_rarely_gives_evidence():
-    random = np.random.default_rng(0)
-    evidence = Model(random.normal(size=(200, 64)), np.ones(200, bool)).evidence(
-        random.normal(size=(5000, 200))
-    )
-    assert np.mean(evidence > 5) < np.exp(-5)
+    random, usable = np.random.default_rng(0), np.ones(200, bool)
+    model = regression(random, 200, 32)
+    nothing = Regression(model.columns[:, :1], 1, model.terms, 30, 1e-3)
+    leads = [
+        model.fit(each, usable).evidence - nothing.fit(each, usable).evidence
+        for each in random.normal(size=(150, 200))
+    ]
+    assert np.mean(np.greater(leads, 3)) < np.exp(-3)
 
 
 def test_responses_are_cosine_coefficients_of_the_patterns():
-    for plan in (plans.Rademacher(64), plans.Columns(64), plans.Hadamard(64)):
+    for plan in (plans.Rademacher(64), plans.Columns(64), plans.Hadamard(64), plans.Raster(20)):
         stack = next(plan.run((8, 8)))
-        coefficients = dctn(stack.matrix().reshape(-1, 8, 8).astype(float), axes=(1, 2)) / 4
+        coefficients = dctn(stack.matrix().reshape(-1, 8, 8).astype(float), axes=(1, 2), norm="ortho")
         np.testing.assert_allclose(responses(stack, 4), coefficients[:, :2, :2].reshape(-1, 4), atol=1e-4)

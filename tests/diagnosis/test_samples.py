@@ -5,8 +5,7 @@ import pytest
 from scipy.io import loadmat
 
 import spc
-from spc.reconstruction.diagnosis import diagnose
-from tests.diagnosis.cases import error, kinds
+from tests.diagnosis.cases import diagnose, error, kinds
 
 
 def sample(shared, name):
@@ -39,11 +38,11 @@ def test_unrelated_readings_are_refused(shared):
         spc.reconstruct(sample(shared, "unrelated")[0])
 
 
-def test_the_car_decodes_unchecked(shared):
+def test_the_car_is_supported_as_it_is(shared):
     car = loadmat(shared / "data/car/Car_boat_roi_201_data.mat")
     result = spc.reconstruct(spc.from_arrays(car["vecs"], car["data"], (32, 32)), "linear")
     np.testing.assert_allclose(result.image.ravel(), car["vecs"] @ car["data"][0] / 1024, atol=1e-6)
-    assert any("cannot be checked" in note for note in result.notes)
+    assert result.verdict == "supported" and not result.findings
 
 
 @pytest.mark.parametrize("lag", [0, 1])

@@ -59,9 +59,13 @@ def command(
                 continue
             fit = "" if result.fit is None else f", held-out fit {result.fit:.3f}"
             fit += "" if result.psnr is None else f", estimated PSNR {result.psnr:.0f} dB"
-            print(f"{outcome.run}: method {result.method}{fit} -> {', '.join(map(str, outcome.files))}")
+            files = ", ".join(map(str, outcome.files))
+            print(f"{outcome.run}: {result.verdict}, method {result.method}{fit} -> {files}")
             for message in result.messages:
                 print(f"  {message}")
+            if result.verdict == "empty":
+                failures += 1
+                print(f"Error: {outcome.run}: no scene is evident in the readings.", file=sys.stderr)
     if failures:
         if len(runs) > 1:
             print(f"{failures} of {len(runs)} runs failed.", file=sys.stderr)

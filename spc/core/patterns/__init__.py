@@ -3,13 +3,24 @@
 A new kind is a subclass of `Patterns` in a file of its own, and an entry in `KINDS`.
 """
 
-from spc.core.patterns.base import Coding, Patterns, answers, merge
+from spc.core.patterns.base import Coding, Patterns, answers, merge, picked
 from spc.core.patterns.bits import Bits
 from spc.core.patterns.boxes import Boxes
 from spc.core.patterns.grey import Grey
 from spc.core.patterns.walsh import HadamardRows
 
-__all__ = ["KINDS", "Bits", "Boxes", "Coding", "Grey", "HadamardRows", "Patterns", "answers", "merge"]
+__all__ = [
+    "KINDS",
+    "Bits",
+    "Boxes",
+    "Coding",
+    "Grey",
+    "HadamardRows",
+    "Patterns",
+    "answers",
+    "merge",
+    "picked",
+]
 
 KINDS: dict[str, type[Patterns]] = {each.kind: each for each in (Boxes, Bits, HadamardRows, Grey)}
 """The kinds that a recording can hold, by the name that it gives them."""

@@ -155,6 +155,12 @@ def answers(stacks: Iterable[Patterns], answer: Callable[[Patterns], Any]) -> ND
     return np.concatenate([rows if rows.ndim else np.full(count, rows) for rows, count in given])
 
 
+def picked(stacks: Sequence[Patterns], kept: NDArray[np.bool_]) -> tuple[Patterns, ...]:
+    """The patterns that one boolean mask over all the stacks picks."""
+    parts = np.split(kept, np.cumsum([len(stack) for stack in stacks])[:-1])
+    return tuple(stack[part] for stack, part in zip(stacks, parts, strict=True) if part.any())
+
+
 def closed_up(places: NDArray[np.int32], kept: NDArray[np.bool_]) -> tuple[Shape, NDArray[np.int32]]:
     """The frame that `Patterns.cropped` leaves, and where rows that begin with (top, left) lie on it."""
     rows, columns = np.flatnonzero(kept.any(axis=1)), np.flatnonzero(kept.any(axis=0))

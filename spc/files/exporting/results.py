@@ -30,6 +30,7 @@ def write_result(result: Result, path: Path, source: dict[str, Any] | None, forc
     check_target(path, force)
     described = {
         "software": software(),
+        "verdict": result.verdict,
         "method": result.method,
         "settings": result.settings,
         "fit": result.fit,

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from spc.reconstruction.diagnosis.robust import Flags, Floats, Indices
+from spc.reconstruction.judge.regression import Flags, Floats, Indices
 
 _MOST_CHANGES = 64
-_DOUBT = 5.0
+_AS_LIKELY = 5.0
+"""Places for a change that cost this many nats more than the best are still in question."""
 
 
 def cheapest_path(costs: Floats, price: float, head_start: float) -> Indices:
@@ -32,12 +33,12 @@ def cheapest_path(costs: Floats, price: float, head_start: float) -> Indices:
     return path
 
 
-def doubtful(costs: Floats, path: Indices) -> Flags:
+def unsettled(costs: Floats, path: Indices) -> Flags:
     """The columns around each change that could almost as well lie on its other side."""
-    doubts = np.zeros(len(path), bool)
+    found = np.zeros(len(path), bool)
     edges = [0, *(np.flatnonzero(np.diff(path)) + 1), len(path)]
     for start, change, end in zip(edges, edges[1:], edges[2:], strict=False):
         totals = np.append(0, np.cumsum(costs[path[start], start:end] - costs[path[change], start:end]))
-        near = start + np.flatnonzero(totals < totals[change - start] + _DOUBT)
-        doubts[max(near[0] - 1, 0) : near[-1] + 1] = True
-    return doubts
+        near = start + np.flatnonzero(totals < totals[change - start] + _AS_LIKELY)
+        found[max(near[0] - 1, 0) : near[-1] + 1] = True
+    return found

@@ -1,0 +1,141 @@
+"""One judge of the readings. Each correction is a hypothesis, and must beat leaving them as they are."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from spc.core.measurements import Measurements
+from spc.core.recording import Recording
+from spc.core.result import Finding
+from spc.core.rig import SATURATED, Readings
+from spc.reconstruction.judge import boxes, courses, levels, spoiled, timing, verdict
+from spc.reconstruction.judge.case import Case, Hypothesis, counted, worded
+from spc.reconstruction.judge.regression import CLEAR, Floats
+from spc.reconstruction.measuring import assemble, corrections, is_foreign, light
+from spc.reconstruction.shown import Shown
+
+_PROPOSERS = (
+    spoiled.clipped,
+    spoiled.standing_still,
+    timing.late,
+    timing.slipping,
+    courses.drifting,
+    courses.jumping,
+    courses.humming,
+)
+_LAST_RESORTS = timing.late_detail, courses.settling
+"""These can mimic other faults, or be misled by them, so they are heard once those are mended."""
+_MOST_CORRECTIONS = 24
+_OVERLOAD = 1e30
+"""Meters write codes such as 9.9E+37 for a reading out of range."""
+_WANDER = 2.3
+"""Noise summed over n values strays further than this times sqrt(n) about once in 20,000 tries."""
+
+
+def judge(recording: Recording) -> Measurements:
+    """The corrected measurements, with findings and a verdict. Raises MisfitError if they fit no scene."""
+    case, passed, findings = examine(recording)
+    measurements = replace(assemble(recording, passed), findings=findings)
+    if case is None:
+        return replace(measurements, notes=(verdict.TOO_FEW[1],))
+    if case.courses.size:
+        measurements = replace(measurements, trends=case.both(case.courses)[0][case.usable])
+    ruling, note = verdict.rule(case, measurements)
+    if ruling != "empty" and not case.shown.solid:
+        measurements = levels.right_way_up(case, measurements)
+    return replace(measurements, verdict=ruling, notes=(note,) if note else ())
+
+
+def examine(recording: Recording) -> tuple[Case | None, Floats, tuple[Finding, ...]]:
+    """The best account of the readings if there are enough, the light of each exposure, and the faults."""
+    shown, known = Shown.of(recording), corrections(recording)
+    late, solid = known.lag if known else 0, shown.solid
+    clipped = (recording.raw.flags & SATURATED > 0) | (np.abs(recording.raw.values) >= _OVERLOAD).any(axis=1)
+    if solid and not clipped.any():
+        clipped = boxes.clipped(recording, late)
+    passed = light(replace(recording, raw=Readings.of(recording.raw.values, SATURATED * clipped)))
+    findings = []
+    if late and not (recording.calibration and recording.calibration.responds):
+        message = (
+            f"Lag of {late}: a probe found readings {counted(late, 'exposure')} late, and they were moved."
+        )
+        findings.append(Finding("lag", message))
+    if clipped.any():
+        findings.append(
+            worded(Finding("clipping", spoiled.CLIPPING, tuple(np.flatnonzero(clipped).tolist())), 0)
+        )
+    if np.isfinite(shown.values(passed).sum(axis=1)).sum() < verdict.FEWEST_PATTERNS:
+        return None, passed, tuple(findings)
+    case = Case.of(shown, passed, is_foreign(recording))
+    if solid:
+        case = boxes.corrected_scan(case) if shown.scan else case
+    elif not _is_calm(case):
+        case = _best_account(case)
+        clipped = np.roll(clipped, -late)
+        clipped[[each for found in case.findings if found.kind == "clipping" for each in found.exposures]] = (
+            True
+        )
+        case = levels.without_offset(spoiled.mended(case, clipped))
+    passed = passed.copy()
+    for side in 1, 0:
+        passed[shown.first + side * shown.paired] = np.where(
+            case.usable[:, None], case.light[case.places[side]], np.nan
+        )
+    found = *timing.findings(case), *case.findings, *courses.findings(case)
+    return case, passed, (*findings, *(worded(each, late) for each in found))
+
+
+def _best_account(case: Case) -> Case:
+    """Accept the hypothesis with the largest lead, again and again, until none has any."""
+    # A coarse model that explains the readings and leaves no hint of a fault is enough.
+    hinted = any(each.lead > -CLEAR for propose in _PROPOSERS + _LAST_RESORTS[1:] for each in propose(case))
+    if not hinted and case.detail_evidence > CLEAR and np.abs(case.fit.scores[case.usable]).max() < 5:
+        return case
+    if (finer := case.model.finer()) is not case.model:
+        case = case.but(model=finer)
+    for _ in range(_MOST_CORRECTIONS):
+        if (best := _winner(case, _PROPOSERS) or _winner(case, _LAST_RESORTS)) is None:
+            break
+        case = best.case
+    return case
+
+
+def _winner(case: Case, proposers: Iterable[Callable[[Case], Iterator[Hypothesis]]]) -> Hypothesis | None:
+    best = None
+    for each in (hypothesis for propose in proposers for hypothesis in propose(case)):
+        if each.lead > (best.lead if best else 0) and each.case.usable.sum() >= verdict.FEWEST_PATTERNS / 2:
+            best = each
+        if best and best.lead == np.inf:
+            break
+    return best
+
+
+def _is_calm(case: Case) -> bool:
+    """Whether spc's own pairs have sums of nothing but steady noise, which leaves no hypothesis a chance."""
+    if case.foreign or not (case.summed.all() and case.sound[case.places].all()):
+        return False
+    totals, labels = case.both(case.series)[1], case.shown.regions
+    levels = (np.bincount(labels, totals) / np.bincount(labels))[labels]
+    deviations, count, spare = totals - levels, len(totals), len(totals) - labels.max() - 1
+    squares = deviations**2
+    variance = squares.sum() / spare + 1e-18
+    return bool(
+        spare >= 32
+        # Out of step, sums would vary about as much as values do.
+        and 4 * variance < case.values.var()
+        # Late readings begin with darkness, which stands out only from bright sums.
+        and (levels[0] ** 2 > 64 * variance or not case.model.alike)
+        and squares.max() < (2 * math.log(count) + 14) * variance
+        and np.abs((deviations * levels).cumsum()).max() <= _WANDER * math.sqrt(variance * (levels @ levels))
+        and np.abs((squares - squares.mean()).cumsum()).max() < _WANDER * math.sqrt(2 * count) * variance
+        and all(_is_toneless(each) for each in (deviations, case.values - case.values.mean()))
+        # A slow detector leaks values into sums.
+        and abs(deviations @ case.values) < 0.02 * (case.values @ case.values)
+    )
+
+
+def _is_toneless(series: Floats) -> bool:
+    power = np.abs(np.fft.rfft(series, 2 * len(series))) ** 2
+    return bool(power.max() <= (math.log(len(series)) + CLEAR) * power.mean())

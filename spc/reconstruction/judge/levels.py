@@ -1,0 +1,56 @@
+"""Hypotheses about all readings alike: a constant offset, and a detector of the opposite sign."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from spc.core.measurements import Measurements
+from spc.core.result import Finding
+from spc.reconstruction.judge.case import Case
+from spc.reconstruction.judge.regression import CLEAR, Floats
+
+_SIGMAS, _LEAST_SHARE = 7.0, 0.1
+_INVERTED = Finding(
+    "inverted", "Inverted polarity: more light gave lower readings, so their sign was flipped."
+)
+
+
+def without_offset(case: Case) -> Case:
+    """Subtract an offset that the fit proves. Under masks, decoders go on to fit what is left of it."""
+    fit, carried = case.fit, case.shown.each(lambda stack: stack.carries_offset).all()
+    large = abs(fit.coefficients[0]) > _LEAST_SHARE * case.values[case.usable].std()
+    if case.shown.paired.any() or not (large and abs(fit.significance(0)) > _SIGMAS and case.model.alike):
+        return case
+    if case.scene_evidence < CLEAR:
+        return case
+    if not carried and case.model.whole:
+        # A pixel that has about the same weight in all patterns would pass for an offset.
+        stack = case.shown.stacks[0]
+        weights = stack[:: max(len(stack) // 64, 1) | 1].matrix()
+        if (np.abs(weights.mean(axis=0)) > 0.9 * np.abs(weights).mean(axis=0)).any():
+            return case
+    offsets = fit.covariance[0] @ (fit.regression.columns.T * fit.precision) @ case.both(case.light)[0]
+    size = f" of about {offsets[0]:.2g}" if len(offsets) == 1 else ""
+    finding = Finding("offset", f"The readings carry a constant offset{size}, which was subtracted.")
+    return case.but(finding, light=case.light - offsets)
+
+
+def right_way_up(case: Case, measurements: Measurements) -> Measurements:
+    """Flip imported, unpaired masks whose picture is essentially negative."""
+    if not (case.foreign and measurements.offset.all()):
+        return measurements
+    # Masks that all light equally many mirrors cannot tell a negative scene from a negative baseline.
+    if case.fit.significance(1) > -3:
+        return measurements
+    from spc.decoders.imaging import tv
+
+    # Noise gives any picture both signs. This decoder keeps to one wherever held-out readings allow it.
+    opposite = replace(
+        measurements, values=-measurements.values, findings=(*measurements.findings, _INVERTED)
+    )
+    return opposite if _negative_share(tv.decode(opposite).image) < 0.015 else measurements
+
+
+def _negative_share(image: Floats) -> float:
+    negative = np.minimum(image, 0)
+    return float(np.vdot(negative, negative) / (np.vdot(image, image) or 1))

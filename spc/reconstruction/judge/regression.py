@@ -1,0 +1,165 @@
+"""The judge's one statistical model: Bayesian regression with heavy tails and rare wild values."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spc.core import variances
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+
+HINT, CLEAR, PROOF = 4.0, 8.0, 16.0
+"""Log Bayes factors: 55, 3,000 and nine million to one."""
+GAUSSIAN, HEAVY = 30.0, 4.0
+"""Degrees of freedom of Student's t, for errors that are sums of many small parts, and for others."""
+
+_WILD_SHARE, _WILD_WIDTH = 1e-4, 3.0
+"""Wild values are rare, and lie anywhere on the scale of the readings, which is 1."""
+_MOST_STEPS, _SETTLED = 15, 0.3
+
+
+def median(values: Floats, share: float = 0.5) -> float:
+    """Or another quantile; 0 of nothing. Far quicker than NumPy's on short series."""
+    rank = int(share * len(values))
+    return float(np.partition(values, rank)[rank]) if len(values) else 0.0
+
+
+def spread(deviations: Floats) -> float:
+    """The standard deviation of the Gaussian bulk, or of all where over half are 0."""
+    return 1.4826 * median(np.abs(deviations)) or float(np.abs(deviations).sum() / max(len(deviations), 1))
+
+
+def resolution(readings: Floats) -> float:
+    """The step of the converter, as far as the readings show one."""
+    gaps = np.diff(np.sort(readings[:2048]))
+    return float(gaps[gaps > 1e-9].min()) if (gaps > 1e-9).any() else 0.0
+
+
+def density(residuals: Floats, variance: Floats | float, tail: float) -> Floats:
+    """Student's t."""
+    peak = math.exp(math.lgamma((tail + 1) / 2) - math.lgamma(tail / 2)) / math.sqrt(tail * math.pi)
+    return peak / np.sqrt(variance) * (1 + residuals**2 / (tail * variance)) ** (-(tail + 1) / 2)
+
+
+def wild_density(deviations: Floats, share: float = _WILD_SHARE) -> Floats:
+    return share / (np.pi * _WILD_WIDTH) / (1 + (deviations / _WILD_WIDTH) ** 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """`values = columns @ coefficients + errors`, where the errors' variances are `terms @ parts`.
+
+    The first `free` coefficients may be anything, and the others share one prior variance. That and the
+    parts are fitted, but no error is taken to be below `finest` times the values' mean deviation.
+    """
+
+    columns: Floats
+    free: int
+    terms: Floats
+    tail: float
+    finest: float
+
+    def outline(self, values: Floats, usable: Flags) -> tuple[Floats, Floats, float]:
+        """Before any fit: deviations from the median, their expected relative variances, and the scale."""
+        shrunk = self.columns[:, self.free :] - self.columns[:, self.free :].mean(axis=0)
+        shape = np.vecdot(shrunk, shrunk) + self.terms[:, -1]
+        shape += 0.3 * median(shape) or shape.mean() or 1.0
+        deviations = values - median(values[usable])
+        return deviations, shape, spread((deviations / np.sqrt(shape))[usable]) ** 2 + 1e-24
+
+    def fit(self, values: Floats, usable: Flags, wild_if_unused: float = _WILD_SHARE) -> "Fit":
+        """Values that are not `usable` belong to no pattern, and are scored as just any of the values."""
+        deviations, shape, scale = self.outline(values, usable)
+        least = (
+            self.finest * np.abs(deviations[usable]).clip(max=10).sum() / (usable.sum() or 1)
+        ) ** 2 + 1e-24
+        least = min(least, 1e4 * scale * median(shape)) + resolution(values[usable]) ** 2 / 12
+        wild, columns = wild_density(deviations), self.columns
+        pooled = density(deviations, spread(deviations[usable]) ** 2 + least, HEAVY)
+        unused = np.log(pooled + wild_density(deviations, wild_if_unused))
+        prior = np.full(columns.shape[1], scale)
+        prior[: self.free] = 100 * max(np.abs(values).max(), 1) ** 2
+        parts = 0.3 * scale * median(shape) / (self.terms.mean(axis=0) + 1e-100) * self.terms.any(axis=0)
+        # Nothing is known at first of a pattern, such as all on, that stands alone in a free column.
+        lone = np.abs(columns[:, : self.free] - np.median(columns[:, : self.free], axis=0)).max(axis=1) > 0.4
+        residuals, widths, evidence = deviations * ~lone, 2 * scale * shape + least, -np.inf
+        for _ in range(_MOST_STEPS):
+            usual = density(residuals, widths, self.tail)
+            sound = usable * usual / (usual + wild)
+            weights = sound * (self.tail + 1) / (self.tail + residuals**2 / widths)
+            variance = np.maximum(self.terms @ parts, least)
+            precision = weights / variance
+            # Scaled to a unit diagonal, since noise-free values make the terms differ by many powers of ten.
+            normal = (columns.T * precision) @ columns + np.diag(1 / prior)
+            unit = np.outer(*[normal.diagonal() ** -0.5] * 2)
+            normal = normal * unit + 1e-12 * np.eye(len(prior))
+            covariance = np.linalg.inv(normal) * unit
+            coefficients = covariance @ ((precision * deviations) @ columns)
+            left, unsure = (
+                deviations - columns @ coefficients,
+                np.vecdot(columns @ covariance, columns).clip(0),
+            )
+            spare = np.maximum(1 - precision * unsure, 1e-9)
+            residuals, widths = left / spare, variance + unsure / spare
+            scores = np.where(usable, np.log(density(left, variance, self.tail) + wild), unused)
+            occam = np.linalg.slogdet(normal)[1] + np.sum(
+                np.log(prior / unit.diagonal()) + coefficients**2 / prior
+            )
+            before, evidence = evidence, float(scores.sum() - occam / 2)
+            if abs(evidence - before) < _SETTLED:
+                break
+            parts = variances.refit(parts, self.terms + 1e-30, weights * left**2, sound * spare, 1e-40)
+            fitted = np.sum(1 - covariance.diagonal()[self.free :] / prior[self.free :])
+            prior[self.free :] = np.sum(coefficients[self.free :] ** 2) / max(fitted, 1e-12) + 1e-30
+        coefficients[0] += values[0] - deviations[0]
+        return Fit(
+            self,
+            evidence,
+            values - residuals,
+            widths,
+            residuals,
+            variance,
+            precision,
+            coefficients,
+            covariance,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """`evidence` is the log marginal likelihood. Each value is `predicted` from all the others.
+
+    `widths` are the variances of those predictions' `residuals`, and `variance` that of the errors alone.
+    """
+
+    regression: Regression
+    evidence: float
+    predicted: Floats
+    widths: Floats
+    residuals: Floats
+    variance: Floats
+    precision: Floats
+    coefficients: Floats
+    covariance: Floats
+
+    @property
+    def scores(self) -> Floats:
+        """The residuals in standard errors."""
+        return self.residuals / np.sqrt(self.widths)
+
+    def significance(self, column: int) -> float:
+        return float(self.coefficients[column] / np.sqrt(self.covariance[column, column]))
+
+    def cost(self, values: Floats) -> Floats:
+        """Minus the log density of other values, or rows of them, in the place of those fitted."""
+        residuals = values - self.predicted
+        return -np.log(density(residuals, self.widths, self.regression.tail) + wild_density(residuals))
+
+    def weighed(self, table: Floats) -> Floats:
+        """The inverse covariance times `table`: what the model cannot explain of it, over the variance."""
+        columns, precision = self.regression.columns, self.precision[:, None]
+        return precision * (table - columns @ (self.covariance @ (columns.T @ (precision * table))))
