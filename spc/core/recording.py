@@ -74,10 +74,14 @@ class Recording(Viewable):
         """Each block, cut to the patterns that have all their readings, with the exposures it covers."""
         start = 0
         for block in self.blocks:
-            patterns = block.patterns[: (self.exposures - start) // block.patterns.per_pattern]
-            if len(patterns):
-                yield Block(patterns, block.role), slice(start, start + patterns.exposures)
-            start += block.patterns.exposures
+            end = start + block.patterns.exposures
+            if end > self.exposures:
+                block = Block(
+                    block.patterns[: (self.exposures - start) // block.patterns.per_pattern], block.role
+                )
+            if count := block.patterns.exposures:
+                yield block, slice(start, start + count)
+            start = end
             if start >= self.exposures:
                 return
 

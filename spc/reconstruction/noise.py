@@ -7,7 +7,7 @@ from spc.core.calibration import Calibration
 from spc.core.measurements import Floats, Measurements
 from spc.reconstruction.shown import Shown
 
-_FEWEST_TWINS, _ENOUGH_TWINS = 15, 4096
+FEWEST_TWINS, _ENOUGH_TWINS = 15, 4096
 _WILD = 5.0
 """Gaussian noise passes this many sigmas once in two million values, so what does is a fault."""
 _SLACK = 1.05
@@ -27,7 +27,7 @@ def measured(shown: Shown, light: Floats, calibration: Calibration | None) -> Fl
     earlier, later = earlier[known], later[known]
     squares = (totals[later] - totals[earlier]) ** 2 / 2
     # Twins among small boxes say little of large ones, and the other way round.
-    typical = len(later) >= _FEWEST_TWINS and np.ptp(shown.energy) <= np.ptp(shown.energy[later])
+    typical = len(later) >= FEWEST_TWINS and np.ptp(shown.energy) <= np.ptp(shown.energy[later])
     if calibration is not None and calibration.responds:
         variance = shown.values(calibration.variance(light), 1)
         excess = np.median(squares / (variance[later] + 1e-300)) / 0.455 if typical else 1.0

@@ -130,7 +130,7 @@ class Patterns(ABC):
         return ((each.name, getattr(self, each.name)) for each in fields(self))
 
     def __len__(self) -> int:
-        return len(next(iter(self.arrays().values())))
+        return next(len(value) for value in vars(self).values() if isinstance(value, np.ndarray))
 
     def __getitem__(self, rows: slice | NDArray[Any]) -> Self:
         changes: dict[str, Any] = {name: array[rows] for name, array in self.arrays().items()}

@@ -10,7 +10,7 @@ from spc.core.measurements import Measurements
 from spc.core.recording import Recording
 from spc.core.result import Finding
 from spc.core.rig import SATURATED, Readings
-from spc.reconstruction.judge import boxes, courses, levels, spoiled, timing, verdict
+from spc.reconstruction.judge import boxes, courses, levels, pairs, spoiled, timing, verdict
 from spc.reconstruction.judge.case import Case, Hypothesis, counted, worded
 from spc.reconstruction.judge.regression import CLEAR, Floats
 from spc.reconstruction.measuring import assemble, corrections, is_foreign, light
@@ -58,43 +58,34 @@ def examine(recording: Recording) -> tuple[Case | None, Floats, tuple[Finding, .
     passed = light(replace(recording, raw=Readings.of(recording.raw.values, SATURATED * clipped)))
     findings = []
     if late and not (recording.calibration and recording.calibration.responds):
-        message = (
-            f"Lag of {late}: a probe found readings {counted(late, 'exposure')} late, and they were moved."
-        )
-        findings.append(Finding("lag", message))
-    if clipped.any():
-        findings.append(
-            worded(Finding("clipping", spoiled.CLIPPING, tuple(np.flatnonzero(clipped).tolist())), 0)
-        )
+        moved = f"a probe found readings {counted(late, 'exposure')} late, and they were moved"
+        findings.append(Finding("lag", f"Lag of {late}: {moved}."))
+    if flagged := tuple(np.flatnonzero(clipped).tolist()):
+        findings.append(worded(Finding("clipping", spoiled.CLIPPING, flagged), 0))
     if np.isfinite(shown.values(passed).sum(axis=1)).sum() < verdict.FEWEST_PATTERNS:
         return None, passed, tuple(findings)
     case = Case.of(shown, passed, is_foreign(recording))
-    if solid:
-        case = boxes.corrected_scan(case) if shown.scan else case
-    elif not _is_calm(case):
-        case = _best_account(case)
-        clipped = np.roll(clipped, -late)
-        clipped[[each for found in case.findings if found.kind == "clipping" for each in found.exposures]] = (
-            True
-        )
-        case = levels.without_offset(spoiled.mended(case, clipped))
-    passed = passed.copy()
-    for side in 1, 0:
-        passed[shown.first + side * shown.paired] = np.where(
-            case.usable[:, None], case.light[case.places[side]], np.nan
-        )
-    found = *timing.findings(case), *case.findings, *courses.findings(case)
-    return case, passed, (*findings, *(worded(each, late) for each in found))
+    if shown.scan:
+        case = boxes.in_step(boxes.without_hum(case))
+    elif not (solid or _is_calm(case)):
+        case, clipped = spoiled.without_wild(_best_account(case)), np.roll(clipped, -late)
+        for found in case.findings:
+            clipped[list(found.exposures)] |= found.kind == "clipping"
+        case = levels.without_offset(pairs.mended(case, clipped))
+    corrected = np.where(case.usable[:, None], case.light[case.places], np.nan)
+    passed[shown.first + shown.paired], passed[shown.first] = corrected[1], corrected[0]
+    own = *timing.findings(case), *case.findings, *courses.findings(case)
+    return case, passed, (*findings, *(worded(each, late) for each in own))
 
 
 def _best_account(case: Case) -> Case:
     """Accept the hypothesis with the largest lead, again and again, until none has any."""
-    # A coarse model that explains the readings and leaves no hint of a fault is enough.
-    hinted = any(each.lead > -CLEAR for propose in _PROPOSERS + _LAST_RESORTS[1:] for each in propose(case))
-    if not hinted and case.detail_evidence > CLEAR and np.abs(case.fit.scores[case.usable]).max() < 5:
-        return case
-    if (finer := case.model.finer()) is not case.model:
-        case = case.but(model=finer)
+    # A coarse model is enough where pair sums watch the rig, or where it leaves no hint of a fault.
+    if not (case.summed.all() and case.model.whole) and case.model.finer() is not case.model:
+        hints = (each.lead > -CLEAR for propose in (*_PROPOSERS, courses.settling) for each in propose(case))
+        if case.detail_evidence > CLEAR and np.abs(case.fit.scores[case.usable]).max() < 5 and not any(hints):
+            return case
+        case = case.but(model=case.model.finer())
     for _ in range(_MOST_CORRECTIONS):
         if (best := _winner(case, _PROPOSERS) or _winner(case, _LAST_RESORTS)) is None:
             break
@@ -119,12 +110,12 @@ def _is_calm(case: Case) -> bool:
     totals, labels = case.both(case.series)[1], case.shown.regions
     levels = (np.bincount(labels, totals) / np.bincount(labels))[labels]
     deviations, count, spare = totals - levels, len(totals), len(totals) - labels.max() - 1
-    squares = deviations**2
+    squares, values = deviations**2, case.values[1:]  # The first may be of all the mirrors.
     variance = squares.sum() / spare + 1e-18
     return bool(
         spare >= 32
         # Out of step, sums would vary about as much as values do.
-        and 4 * variance < case.values.var()
+        and 4 * variance < values.var()
         # Late readings begin with darkness, which stands out only from bright sums.
         and (levels[0] ** 2 > 64 * variance or not case.model.alike)
         and squares.max() < (2 * math.log(count) + 14) * variance
@@ -132,7 +123,8 @@ def _is_calm(case: Case) -> bool:
         and np.abs((squares - squares.mean()).cumsum()).max() < _WANDER * math.sqrt(2 * count) * variance
         and all(_is_toneless(each) for each in (deviations, case.values - case.values.mean()))
         # A slow detector leaks values into sums.
-        and abs(deviations @ case.values) < 0.02 * (case.values @ case.values)
+        and np.abs(deviations[1:] @ values)
+        < 0.02 * values @ values + 4 * math.sqrt(variance * values @ values)
     )
 
 

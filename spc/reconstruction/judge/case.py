@@ -7,7 +7,17 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from spc.core.result import Finding
-from spc.reconstruction.judge.regression import HEAVY, HINT, Fit, Flags, Floats, Indices, Regression, median
+from spc.reconstruction.judge.regression import (
+    HEAVY,
+    HINT,
+    Fit,
+    Flags,
+    Floats,
+    Indices,
+    Regression,
+    median,
+    spread,
+)
 from spc.reconstruction.judge.scene import SceneModel
 from spc.reconstruction.shown import Shown
 
@@ -80,6 +90,11 @@ class Case:
         return self.both(self.series)[0]
 
     @cached_property
+    def swing(self) -> float:
+        """The spread of the values' bulk."""
+        return spread(self.values[self.usable] - median(self.values[self.usable]))
+
+    @cached_property
     def fit(self) -> Fit:
         return self.model.regression.fit(self.values, self.usable)
 
@@ -126,7 +141,7 @@ class Case:
         return (totals - self.usual_totals(totals)) * self.summed
 
     @cached_property
-    def swings(self) -> Floats:
+    def leaks(self) -> Floats:
         """The differences of which a slow or non-linear detector leaks a share into each sum."""
         before = np.append(0, self.series)[self.places[0]]
         return np.maximum(np.abs(self.values), np.abs(self.series[self.places[0]] - before))
@@ -138,7 +153,7 @@ class Case:
             return None
         level = np.abs(self.both(self.series)[1] - self.excess)
         terms = np.column_stack(
-            [self.swings.clip(max=median(self.swings, 0.8)) ** 2, level, np.ones(len(rows))]
+            [self.leaks.clip(max=median(self.leaks, 0.8)) ** 2, level, np.ones(len(rows))]
         )[rows]
         # Readings from before the first mask may be anything, and are mostly dark.
         return Regression(terms[:, 2:], 1, terms, HEAVY, 1e-3).fit(self.excess[rows], self.usable[rows], 0.3)

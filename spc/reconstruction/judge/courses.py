@@ -8,6 +8,7 @@ from spc.core.result import Finding
 from spc.operators.sensing import Sensing
 from spc.reconstruction.judge.case import Case, Hypothesis
 from spc.reconstruction.judge.regression import CLEAR, PROOF, Fit, Flags, Floats, median, resolution, spread
+from spc.reconstruction.judge.signals import hum_at, strongest_tone, tone, trends
 
 _DEGREE = 8
 _TERM = 3.0
@@ -15,42 +16,6 @@ _TERM = 3.0
 _LEAST_GAIN, _LEAST_SHARE, _LEAST_CARRY = 0.003, 0.02, 0.06
 """Smaller changes of the lamp, shares of the values' spread, and carry-overs do the picture no harm."""
 _SHORTEST_STEP = 8
-HUM = "Hum: a tone with a period of {period:.4g} exposures was fitted out of the readings."
-
-
-def trends(count: int, degree: int = _DEGREE) -> Floats:
-    """Chebyshev polynomials of degree 1 and up, shaped (count, degree), that start from 0."""
-    table = np.polynomial.chebyshev.chebvander(np.linspace(-1, 1, count), degree)[:, 1:]
-    return table - table[0]
-
-
-def detrended(series: Floats) -> Floats:
-    """Less the running median, in case drift drowns the signal."""
-    parts = np.array_split(series, max(min(len(series) // 32, 16), 1))
-    centres = np.cumsum([len(part) for part in parts]) - len(parts[0]) / 2
-    return series - np.interp(np.arange(len(series)), centres, [median(part) for part in parts])
-
-
-def strongest_tone(series: Floats) -> tuple[float, float]:
-    """The frequency in radians that stands highest above its neighbours, and by what factor in power."""
-    size = 4 << len(series).bit_length()
-    power = np.abs(np.fft.rfft(series, size)[: size // 2]) ** 2
-    bands = power.reshape(1 << (len(series) // 256).bit_length(), -1)
-    ratios = (
-        bands / (np.median(bands, axis=1, keepdims=True) / np.log(2) + 1e-6 * power.mean() + 1e-300)
-    ).ravel()
-    ratios[: 4 * size // len(series)] = 0  # Anything slower is drift.
-    peak = min(int(ratios.argmax()), len(power) - 2)
-    before, at, after = np.sqrt(power[peak - 1 : peak + 2]) if peak else np.zeros(3)
-    return 2 * np.pi * (
-        peak + np.clip((before - after) / (2 * (before - 2 * at + after) or 1), -1, 1)
-    ) / size, ratios[peak]
-
-
-def tone(count: int, frequency: float) -> Floats:
-    """A sinusoid of any phase, with the two terms that correct a slightly wrong frequency."""
-    waves = np.exp(1j * frequency * np.arange(count))[:, None] * np.linspace([1, -1], [1, 1], count)
-    return waves.view(float)
 
 
 def _products(case: Case, values: Floats, totals: Floats) -> Floats:
@@ -70,11 +35,9 @@ def _with_trends(case: Case, shapes: Floats) -> Floats:
     values, totals = case.both(np.column_stack([case.courses, shapes, shapes, case.series]))
     # Predictions from the other readings each lean away from their own residual, but ordered rows fit any.
     fitted = case.values - case.fit.variance * case.fit.weighed(values[:, -1:])[:, 0]
-    for table, steady in (
-        (values, fitted if case.model.alike else case.fit.predicted),
-        (totals, totals[:, -1] - case.excess),
-    ):
-        table[:, -1 - shapes.shape[1] : -1] = shapes[case.places[0]] * steady[:, None]
+    gains, at = np.s_[:, -1 - shapes.shape[1] : -1], shapes[case.places[0]]
+    values[gains] = at * (fitted if case.model.alike else case.fit.predicted)[:, None]
+    totals[gains] = at * (totals[:, -1] - case.excess)[:, None]
     return _products(case, values, totals)
 
 
@@ -82,9 +45,8 @@ def _solved(case: Case, gram: Floats, chosen: list[int]) -> tuple[Floats, float]
     """The amounts of the chosen columns and of the earlier courses, and the nats that they gain."""
     chosen = [*range(case.courses.shape[1]), *(case.courses.shape[1] + each for each in chosen)]
     normal, amounts = gram[np.ix_(chosen, chosen)], np.zeros(len(gram) - 1)
-    amounts[chosen] = np.linalg.solve(
-        normal + np.diag(1e-10 * np.abs(normal.diagonal()) + 1e-200), gram[chosen, -1]
-    )
+    normal += np.diag(1e-10 * np.abs(normal.diagonal()) + 1e-200)
+    amounts[chosen] = np.linalg.solve(normal, gram[chosen, -1])
     explained = np.clip(amounts @ gram[:-1, -1] / (gram[-1, -1] or 1), 0, 1 - 1e-12)
     return amounts, -(case.usable.sum() + case.summed.sum()) / 2 * float(np.log1p(-explained))
 
@@ -93,13 +55,9 @@ def _corrected(case: Case, shifts: Floats, gain: Floats, finding: Finding | None
     """Divide by the gain, which all channels share, and subtract each channel's own amount of `shifts`."""
     light, courses = case.light / gain[:, None], np.column_stack([case.courses, shifts / gain[:, None]])
     if terms := courses.shape[1]:
-        parts = [
-            np.column_stack([courses, each]) for each in np.split(light, range(64, light.shape[1], 64), 1)
-        ]
-        grams = [_products(case, *case.both(part))[:terms] for part in parts]
-        light = light - courses @ np.hstack(
-            [np.linalg.lstsq(gram[:, :terms], gram[:, terms:], 1e-12)[0] for gram in grams]
-        )
+        for channels in np.split(light, range(64, light.shape[1], 64), axis=1):
+            gram = _products(case, *case.both(np.column_stack([courses, channels])))[:terms]
+            channels -= courses @ np.linalg.lstsq(gram[:, :terms], gram[:, terms:], 1e-12)[0]
     findings = [finding] if finding and all(each.kind != finding.kind for each in case.findings) else []
     return case.but(*findings, light=light, gain=case.gain * gain, courses=courses)
 
@@ -107,7 +65,7 @@ def _corrected(case: Case, shifts: Floats, gain: Floats, finding: Finding | None
 def _weighed(case: Case, other: Case, price: float, strictness: float = 1.0) -> Iterator[Hypothesis]:
     """Only a change that matters competes, and only if no single bright pixel explains as much."""
     change = max(each[case.usable].std() for each in case.both(case.series - other.series))
-    harmful = _LEAST_SHARE * spread(case.values - median(case.values))
+    harmful = _LEAST_SHARE * case.swing
     if case.sums:
         harmful = max(median(case.sums.variance) ** 0.5 / 2, resolution(case.series) / 2, harmful / 4, 1e-6)
     if change > strictness * harmful and (case.sums or case.model.alike or not _is_a_star(case, other)):
@@ -133,11 +91,16 @@ def _drift_finding(case: Case) -> Finding | None:
     return None if case.shown.paired.all() else Finding("drift", message)
 
 
+def _entry(case: Case) -> float:
+    """The price of a first course. It is double where the model of the values is rough and no sums help."""
+    return PROOF * (1 if case.model.dense or case.sums else 2)
+
+
 def _gain_price(case: Case, gain: Floats) -> float:
     """Lamps drift by a few percent. A larger change is likelier in the offset, unless that cancels."""
     if gain.min() < 0.3 or (np.ptp(gain) < _LEAST_GAIN and not np.ptp(case.gain)):
         return np.inf
-    return float(np.ptp(gain) / (0.4 if case.sums else 0.1)) ** 2 / 2 - _TERM
+    return float(np.ptp(gain) / (0.4 if case.sums else 0.1)) ** 2 / 2 - _TERM * (2 if case.sums else 1)
 
 
 def drifting(case: Case) -> Iterator[Hypothesis]:
@@ -147,20 +110,23 @@ def drifting(case: Case) -> Iterator[Hypothesis]:
     shapes = trends(len(case.light), min(_DEGREE, len(case.shown) // 12))
     most, centred = shapes.shape[1], shapes - shapes.mean(axis=0)
     gram, options = _with_trends(case, centred), []
-    entry = (
-        0 if np.ptp(case.gain) or case.courses.size else PROOF * (1 if case.model.dense or case.sums else 2)
-    )
+    entry = 0 if np.ptp(case.gain) or case.courses.size else _entry(case)
+    if _solved(case, gram, list(range(2 * most)))[1] < entry / 2:
+        return
     for start in (0, most) if case.courses.size else (most, 0):
         solved = [_solved(case, gram, list(range(start, start + degree))) for degree in range(1, most + 1)]
         degree = 1 + int(np.argmax([nats - _TERM * terms for terms, (_, nats) in enumerate(solved)]))
         amounts, nats = solved[degree - 1]
         gain = 1 + centred @ amounts[-most:]
-        price = entry + _TERM * degree + (_gain_price(case, gain) if start else 0)
+        begun = np.ptp(case.gain) if start else case.courses.size
+        price = _entry(case) * (not begun) + _TERM * degree + (_gain_price(case, gain) if start else 0)
         if nats > price - entry / 2:
             options.append((price, shapes[:, : 0 if start else degree], gain / gain[0]))
     # Under ordered patterns, the fall of the scene's spectrum would pass for evidence about the gain.
     for price, shifts, gain in options if case.model.alike else sorted(options, key=lambda each: each[0])[:1]:
         other = _corrected(case, shifts, gain, _drift_finding(case) if shifts.size else None)
+        if entry and not shifts.size:  # A gain is fitted to first order only, and must not lose by that.
+            other = next((each.case for each in drifting(other) if not each.case.courses.size), other)
         yield from (found := list(_weighed(case, other, price, 1 if entry else 0.1)))
         if not entry and any(each.lead > 0 for each in found):
             return  # One course is refined to the end before the other may take up what is left.
@@ -178,14 +144,16 @@ def jumping(case: Case) -> Iterator[Hypothesis]:
     ends = [int(totals.argmin()), int(totals.argmax())]
     for moved in 0, 1, 0, 1:
         lengths = np.abs(spans - spans[ends[1 - moved]])
-        heights = (totals - totals[ends[1 - moved]]) ** 2 / (
-            lengths * (1 - lengths / spans[-1]) + weights.max()
-        )
+        chance = lengths * (1 - lengths / spans[-1]) + weights.max()
+        heights = (totals - totals[ends[1 - moved]]) ** 2 / chance
         heights[[0, -1]] += 2 * np.log(count)  # One jump is likelier than two.
         ends[moved] = int(heights.argmax())
     start, end = sorted(ends)
+    slow = np.polynomial.chebyshev.chebvander(np.linspace(-1, 1, count), 2) * np.sqrt(weights)[:, None]
+    if heights.max() < max(2 * PROOF, scores @ slow @ np.linalg.lstsq(slow, scores)[0]):
+        return
     # The coarse rows of an ordered basis fit any offset, so a stretch may reach further back than it seems.
-    for begins in {start, start * case.model.alike} if heights.max() > 2 * PROOF else ():
+    for begins in {start, start * case.model.alike}:
         if _SHORTEST_STEP <= end - begins <= count - _SHORTEST_STEP:
             yield from _jumps(case, fit, rows, begins, end)
 
@@ -202,19 +170,17 @@ def _jumps(case: Case, fit: Fit, rows: Flags, start: int, end: int) -> Iterator[
     lit = abs(level) > spread(case.series[during == 0] - level)
     if lit and not -0.7 < step / level < 2.3 + 100 * (start > 0 and end < count):
         return  # The beam was blocked.
-    price = (
-        PROOF + np.log(count) * ((start > 0) + (end < count)) + PROOF * (not (case.sums or case.model.dense))
-    )
+    price = _entry(case) + np.log(count) * ((start > 0) + (end < count))
     # The stretch may have passed for wild, so a rough correction comes before the fit.
     rough = case.but(light=case.light - np.outer(during * step, case.mixture / (case.mixture @ case.mixture)))
     yield from _weighed(case, _corrected(rough, during[:, None], 1 + 0 * during, _drift_finding(case)), price)
     if lit and case.model.alike:
-        yield from _weighed(
-            case, _corrected(case, case.light[:, :0], 1 + during * step / level, None), price + _TERM
-        )
+        relit = _corrected(case, case.light[:, :0], 1 + during * step / level, None)
+        yield from _weighed(case, relit, price + _TERM)
 
 
 def humming(case: Case) -> Iterator[Hypothesis]:
+    """The strongest tone in what the scene and the usual sums leave unexplained."""
     seen = np.zeros(len(case.light))
     in_values = case.fit.weighed(case.values[:, None])[:, 0] * np.sqrt(case.fit.variance)
     in_sums = np.zeros(len(in_values))
@@ -226,10 +192,7 @@ def humming(case: Case) -> Iterator[Hypothesis]:
     price = PROOF + np.log(len(seen))
     if height < 0.7 * price:
         return
-    waves = tone(len(seen), frequency)
-    other = _corrected(
-        case, waves, np.ones(len(seen)), Finding("hum", HUM.format(period=2 * np.pi / frequency))
-    )
+    other = _corrected(case, tone(len(seen), frequency), np.ones(len(seen)), hum_at(frequency))
     yield from _weighed(case, other, price + _TERM * 2)
 
 

@@ -34,7 +34,7 @@ def back_projected(case: Case, rows: Floats) -> Detail:
     used = case.usable & (fit.widths < 10 * median(fit.widths))
     basis = np.linalg.svd(free * used[:, None], full_matrices=False)[0] * used[:, None]
     centred = rows - median(rows[0, used])
-    limit = 4 * median(np.abs(centred[0, used]), 0.8) if case.model.dense else 0
+    limit = 4 * median(np.abs(centred[0, used]), 0.8) if case.model.whole else 0
     centred = centred * used * (np.abs(centred) <= (limit or np.inf))
     centred -= centred @ basis @ basis.T
     signs = np.sign(seeded.uniform(0, np.arange(_TRIALS * len(used))) - 0.5).reshape(_TRIALS, -1)

@@ -74,10 +74,8 @@ class Regression:
     def fit(self, values: Floats, usable: Flags, wild_if_unused: float = _WILD_SHARE) -> "Fit":
         """Values that are not `usable` belong to no pattern, and are scored as just any of the values."""
         deviations, shape, scale = self.outline(values, usable)
-        least = (
-            self.finest * np.abs(deviations[usable]).clip(max=10).sum() / (usable.sum() or 1)
-        ) ** 2 + 1e-24
-        least = min(least, 1e4 * scale * median(shape)) + resolution(values[usable]) ** 2 / 12
+        least = float(self.finest * np.minimum(np.abs(deviations), 10) @ usable / (usable.sum() or 1)) ** 2
+        least = min(least, 1e4 * scale * median(shape)) + resolution(values[usable]) ** 2 / 12 + 1e-24
         wild, columns = wild_density(deviations), self.columns
         pooled = density(deviations, spread(deviations[usable]) ** 2 + least, HEAVY)
         unused = np.log(pooled + wild_density(deviations, wild_if_unused))
@@ -99,34 +97,22 @@ class Regression:
             normal = normal * unit + 1e-12 * np.eye(len(prior))
             covariance = np.linalg.inv(normal) * unit
             coefficients = covariance @ ((precision * deviations) @ columns)
-            left, unsure = (
-                deviations - columns @ coefficients,
-                np.vecdot(columns @ covariance, columns).clip(0),
-            )
+            left = deviations - columns @ coefficients
+            unsure = np.vecdot(columns @ covariance, columns).clip(0)
             spare = np.maximum(1 - precision * unsure, 1e-9)
             residuals, widths = left / spare, variance + unsure / spare
             scores = np.where(usable, np.log(density(left, variance, self.tail) + wild), unused)
-            occam = np.linalg.slogdet(normal)[1] + np.sum(
-                np.log(prior / unit.diagonal()) + coefficients**2 / prior
-            )
+            occam = np.sum(np.log(prior / unit.diagonal()) + coefficients**2 / prior)
+            occam += np.linalg.slogdet(normal)[1]
             before, evidence = evidence, float(scores.sum() - occam / 2)
-            if abs(evidence - before) < _SETTLED:
+            if abs(evidence - before) < _SETTLED + 1e-4 * len(values):
                 break
             parts = variances.refit(parts, self.terms + 1e-30, weights * left**2, sound * spare, 1e-40)
             fitted = np.sum(1 - covariance.diagonal()[self.free :] / prior[self.free :])
             prior[self.free :] = np.sum(coefficients[self.free :] ** 2) / max(fitted, 1e-12) + 1e-30
         coefficients[0] += values[0] - deviations[0]
-        return Fit(
-            self,
-            evidence,
-            values - residuals,
-            widths,
-            residuals,
-            variance,
-            precision,
-            coefficients,
-            covariance,
-        )
+        held_out = values - residuals, widths, residuals
+        return Fit(self, evidence, *held_out, variance, precision, coefficients, covariance)
 
 
 @dataclass(frozen=True, eq=False)

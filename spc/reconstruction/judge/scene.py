@@ -17,7 +17,7 @@ _FALL = 2.5
 _COARSE, _QUICK, _FINE = 10, 64, 400
 """Numbers of cosine pictures: to see coverage, to clear a recording, and to search it."""
 _MOST_WORK, _CHUNK_PIXELS = 6e8, 1 << 20
-_DRAWS = 16
+_DRAWS, _ENOUGH_TO_COVER = 16, 256
 
 
 class SceneModel:
@@ -59,16 +59,12 @@ class SceneModel:
             return False
         weights = self.shown.stacks[-1][-4:].matrix().astype(float)
         squares = np.square(weights - weights.mean())
-        return bool(
-            np.mean(squares**2) < 12 * squares.mean() ** 2 and np.count_nonzero(weights) > weights.size / 4
-        )
+        return bool(np.mean(squares**2) < 12 * squares.mean() ** 2 and np.mean(weights != 0) > 0.25)
 
     @cached_property
     def all_on(self) -> int | None:
         """The first pattern that lights the whole frame, if it is near the start."""
-        found = np.flatnonzero(
-            np.abs(self._responses[:4, 0] ** 2 / (self.shown.energy[:4] + 1e-99) - 1) < 1e-4
-        )
+        found = np.flatnonzero(self._responses[:4, 0] ** 2 > 0.9999 * self.shown.energy[:4] + 1e-99)
         return int(found[0]) if len(found) else None
 
     @cached_property
@@ -124,12 +120,15 @@ class SceneModel:
 
 def covers_frame(shown: Shown, usable: Flags) -> bool:
     """Whether every mixture of the coarsest pictures is read a third as strongly as by random patterns."""
+    early = np.arange(len(shown)) < _ENOUGH_TO_COVER
+    if not (early.all() or shown.stacks[0].orthogonal) and covers_frame(shown[early], usable[early]):
+        return True
     model = SceneModel(shown, _COARSE)
     unit = model._responses[usable] / np.sqrt(shown.energy[usable, None] + 1e-99)
-    weakest = np.linalg.eigvalsh(unit.T @ unit)[0]
-    by_chance = len(unit) / model.pixels * (1 - min(model.modes / len(unit), 0.8) ** 0.5) ** 2
+    by_chance = len(unit) / model.pixels * (1 - min(model.modes / (len(unit) or 1), 0.8) ** 0.5) ** 2
     # A mask spends half its norm on the mean level.
-    return bool(weakest > 0.3 * min(by_chance, 1) * (1 - min(median(unit[:, 0] ** 2), 0.9)))
+    by_chance = min(by_chance, 1) * (1 - min(median(unit[:, 0] ** 2), 0.9))
+    return bool(np.linalg.eigvalsh(unit.T @ unit)[0] > 0.3 * by_chance)
 
 
 def responses(stack: Patterns, count: int) -> Floats:
@@ -137,26 +136,22 @@ def responses(stack: Patterns, count: int) -> Floats:
     down, across, rows, columns, _ = _cosines(stack.shape, count)
     top, left, height, width = stack.extents().T
     if stack.solid:
-        above, before = (
-            np.pad(each.cumsum(axis=0, dtype=float), ((1, 0), (0, 0))) for each in (down, across)
-        )
+        above, before = (np.insert(each.cumsum(axis=0, dtype=float), 0, 0, 0) for each in (down, across))
         return (above[top + height] - above[top])[:, rows] * (before[left + width] - before[left])[:, columns]
     if stack.orthogonal:
         product, step = stack.product(), max(_CHUNK_PIXELS // (len(down) * len(across)), 1)
         parts = (np.s_[first : first + step] for first in range(0, count, step))
         pictures = (down.T[rows[part], :, None] * across.T[columns[part], None] for part in parts)
         return np.concatenate([product.forward(each) for each in pictures], dtype=float).T
-    table, step = np.empty((len(stack), count)), max(_CHUNK_PIXELS // 4 // int(height[0] * width[0]), 1)
+    table, step = np.empty((len(stack), count)), max(_CHUNK_PIXELS // int(height[0] * width[0]), 1)
     for start in np.unique(top):
         level = np.flatnonzero(top == start)
         for chosen in np.split(level, range(step, len(level), step)):
             weights = stack[chosen].inner_weights().astype(np.float32)
             vertical = down[start : start + height[0]]
             strips = (weights[:, :, 0] @ vertical)[:, :, None] if width[0] == 1 else vertical.T @ weights
-            horizontal = (
-                across if width[0] == len(across) else across[left[chosen, None] + np.arange(width[0])]
-            )
-            table[chosen] = (strips @ horizontal)[:, rows, columns]
+            spans = np.s_[:] if width[0] == len(across) else left[chosen, None] + np.arange(width[0])
+            table[chosen] = (strips @ across[spans])[:, rows, columns]
     return table
 
 

@@ -1,11 +1,12 @@
 """Hypotheses about which reading belongs to which mask: lag, and triggers that slipped part-way."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from spc.core.result import Finding
-from spc.reconstruction.judge import courses, detail
+from spc.reconstruction.judge import detail, signals
 from spc.reconstruction.judge.case import Case, Hypothesis, counted
 from spc.reconstruction.judge.paths import cheapest_path, unsettled
 from spc.reconstruction.judge.regression import (
@@ -59,8 +60,8 @@ def _parity_costs(case: Case) -> tuple[Floats, float]:
     squares = np.nan_to_num((sums[:, later] - sums[:, earlier]) ** 2)
     in_order = squares[:, np.argsort(later)[: len(later) // _STRETCH * _STRETCH]]
     # In each short stretch, one of the two pairings is right.
-    quietest = in_order.reshape(2, -1, _STRETCH).mean(axis=2).min(axis=0)
-    noise = max(1.15 * median(quietest) ** 0.5, resolution(case.series), 1e-6)
+    quietest = np.median(in_order.reshape(2, -1, _STRETCH), axis=2).min(axis=0)
+    noise = max(1.7 * median(quietest) ** 0.5, resolution(case.series), 1e-6)
     # Where both pairings are as steady as the noise allows, chance must not add up to a proof.
     costs[:, later] = np.clip(squares / noise**2 / 2 - 5, 0, 4) + np.array([[0], [0.005]])
     weak = np.log1p(squares / noise**2).sum(axis=1)
@@ -77,13 +78,12 @@ def late(case: Case) -> Iterator[Hypothesis]:
     if not parity.any() and model.dense and case.scene_evidence > 2 * PROOF:
         return
     slips, lags = np.cumsum(np.diff(parity, prepend=parity[0]) != 0), _within(case, _REACH)
-    allowed = (lags % 2 == parity[0]) | (costs[1 - parity[0], :_SCANNED].max() < 1 and not parity.any())
+    allowed = (lags % 2 == parity[0]) | (np.sum(costs[1] - costs[0]) < 4 * PROOF and not parity.any())
     marked = _marks_start(case, lags, noise)
     rows = [lags[:, None] + way * slips[:_SCANNED] for way in (1, -1)[: 1 + slips.any()]]
     scans = np.array([_scan(case, each) for each in rows])
-    if (
-        not model.alike
-    ):  # Darkness before the start passes for coarse detail, so a marked start may score less.
+    if not model.alike:
+        # Darkness before the start passes for coarse detail, so a marked start may score less.
         marked &= (lags <= _NEAR) | (scans[0] > 3 * _NATS_PER_SIGMA)  # or it may be luck
         scans = np.where(marked & (scans > scans[0, 0] / 3), scans.clip(scans[0, 0]), scans)
     prices = _price(case, lags) - 2 * PROOF * marked
@@ -96,15 +96,12 @@ def late(case: Case) -> Iterator[Hypothesis]:
         return
     told = np.ptp(scans[:, best]) > PROOF + chance * model.alike
     other = case.but(lags=lags[best] + (-1 if told and way else 1) * slips, placed=~unsettled(costs, parity))
-    other, price = (
-        other if told else _without_untold(other, noise),
-        prices[best] - prices[0] + PROOF * slips[-1],
-    )
-    if model.alike:
-        yield case.rival(other, price)
-    else:
-        in_sums = other.sums.evidence - case.sums.evidence if other.sums and case.sums else 0
-        yield Hypothesis(other, max(in_sums, 0) + scans[way, best] - scans[0, 0] - price)
+    other = other if told else _without_untold(other, noise)
+    lead = other.evidence - case.evidence if model.alike else scans[way, best] - scans[0, 0]
+    # The sums prove a pairing even where wild readings, which it may split between pairs, cloud the rest.
+    in_sums = (costs[0] - costs[1]) @ parity
+    lead = max(lead, in_sums) if model.alike and parity.any() else lead + in_sums
+    yield Hypothesis(other, lead - prices[best] + prices[0] - PROOF * slips[-1])
 
 
 def late_detail(case: Case) -> Iterator[Hypothesis]:
@@ -127,19 +124,25 @@ def _marks_start(case: Case, lags: Indices, noise: float) -> Flags:
     values -= np.median(values, axis=1, keepdims=True)
     marks, others = values[:, all_on], np.sort(np.abs(np.delete(values, all_on, axis=1)))
     # Signed values may come without their mean. Readings of light allow for one wild rival.
-    of_light = median(case.both(case.series)[1]) > 0.9 * marks
-    of_light &= bool(case.summed[all_on] or case.shown.stacks[0].carries_offset)
+    unsigned = case.summed[all_on] or case.shown.stacks[0].carries_offset
+    total = median(case.both(case.series)[1]) * unsigned
+    # A large offset hides how much light there is, so a far smaller mark needs darkness before it.
+    of_light = (total > 0.9 * marks) & ((marks > total / 3) | _starts_dark(case, lags, marks))
     least = np.where(of_light, 0.95 * others[:, -2] - 3 * noise, 2 * others[:, -1])
     marks = marks * (case.shown.first[all_on] + lags >= 0)
-    return marks > np.maximum(
-        least, 5 * (min(noise or np.inf, spread(case.values - median(case.values)) + 1e-9))
-    )
+    return marks > np.maximum(least, 5 * min(noise or np.inf, case.swing + 1e-9))
+
+
+def _starts_dark(case: Case, lags: Indices, marks: Floats) -> Flags:
+    """Whether the readings before each lag's first lie as far below the others as all-off ones would."""
+    below = (median(case.series) - np.maximum.accumulate(case.series)[lags - 1]) * (1 + case.shown.paired[0])
+    return (lags == 0) | (below > marks / 2)
 
 
 def _scan(case: Case, lags: Indices) -> Floats:
     """About the log probability of the leading values for each row of `lags`, if the scene is ordinary."""
     count, regression = lags.shape[1], case.model.regression
-    values = values_at(case, case.series if case.shown.paired.any() else courses.detrended(case.series), lags)
+    values = values_at(case, case.series if case.shown.paired.any() else signals.detrended(case.series), lags)
     values -= np.median(values, axis=1, keepdims=True)
     if not case.model.alike:
         return _NATS_PER_SIGMA * case.model.falls(values)
@@ -159,10 +162,8 @@ def _without_untold(case: Case, noise: float) -> Case:
     for slip in np.flatnonzero(np.diff(case.lags)) + 1:
         near = np.abs(repeats - case.places[0, slip])
         if not (near <= 8).any() or (case.foreign and np.count_nonzero(near <= 100) > 5):
-            lags = np.minimum(case.lags, case.lags[slip - 1] + 1)
-            return case.but(lags=lags).without(
-                "slip", _UNTOLD, np.arange(case.places[0, slip], len(case.light))
-            )
+            before = case.but(lags=np.minimum(case.lags, case.lags[slip - 1] + 1))
+            return before.without("slip", _UNTOLD, np.arange(case.places[0, slip], len(case.light)))
     return case
 
 
@@ -177,19 +178,17 @@ def slipping(case: Case) -> Iterator[Hypothesis]:
     sound = case.sound.take(places, mode="wrap") & case.sound.take(places + case.shown.paired, mode="wrap")
     values, fit = values_at(case, case.series, places - case.shown.first), case.fit
     # Each value is weighed against being just any value, so that one lag gains nothing by skipping some.
-    centre = median(case.values[case.usable])
-    width = np.maximum(spread(case.values[case.usable] - centre) ** 2, fit.widths)
-    surprise = fit.cost(values) + np.log(density(values - centre, width, fit.regression.tail) + 1e-300)
+    anyhow = replace(
+        fit, predicted=median(case.values) + 0 * fit.widths, widths=fit.widths.clip(case.swing**2)
+    )
+    surprise = fit.cost(values) - anyhow.cost(values)
     ordinary = fit.widths < 10 * median(fit.widths)
     costs = np.clip(surprise, -8, 8) * (sound & ordinary & (places >= 0) & (places < len(case.light) - 1))
     in_sums, noise = _parity_costs(case)
     costs += in_sums[lags % 2]
     costs = np.vstack([costs, np.full(count, 0.1 if case.model.dense else 9.0)])
-    path = cheapest_path(
-        costs,
-        PROOF / 2 + np.log(count) / 2,
-        head_start=np.inf if _marks_start(case, lags[:1], noise)[0] else CLEAR,
-    )
+    head_start = np.inf if _marks_start(case, lags[:1], noise)[0] else CLEAR
+    path = cheapest_path(costs, PROOF / 2 + np.log(count) / 2, head_start)
     lost = path == len(lags)
     if lost.all():
         return
@@ -201,14 +200,12 @@ def slipping(case: Case) -> Iterator[Hypothesis]:
     other = case.but(lags=found, placed=placed)
     message = "Dropout: {readings} do not follow their patterns; left out."
     other = other.without("dropout", message, other.places[:, lost & other.usable].ravel())
-    changes = (
-        np.count_nonzero(np.diff(found)) - np.count_nonzero(np.diff(case.lags)) + (lost & case.usable).any()
-    )
-    changes += float(np.maximum(_price(case, found[0]) - _price(case, case.lags[0]), 0)) / PROOF
-    moved = np.count_nonzero(found != case.lags)
-    yield case.rival(
-        other, max(PROOF * changes, 1) + (0 if case.model.dense else 2 * np.sqrt(moved) * (changes > 0))
-    )
+    changes = np.count_nonzero(np.diff(found)) - np.count_nonzero(np.diff(case.lags))
+    price = PROOF * (changes + (lost & case.usable).any())
+    price += max(float(_price(case, found[0]) - _price(case, case.lags[0])), 0)
+    # Each pattern that a rough model misjudges adds its own chance.
+    price += 2 * np.sqrt(np.count_nonzero(found != case.lags)) * (price > 0 and not case.model.dense)
+    yield case.rival(other, max(price, 1))
 
 
 def findings(case: Case) -> Iterator[Finding]:

@@ -9,11 +9,14 @@ from spc.reconstruction.judge import boxes, detail
 from spc.reconstruction.judge.case import Case
 from spc.reconstruction.judge.regression import CLEAR, HINT, Floats, median, spread
 from spc.reconstruction.judge.scene import covers_frame
+from spc.reconstruction.noise import FEWEST_TWINS
 
 FEWEST_PATTERNS = 16
 _FEWEST_FOR_NOTHING = 48
 """With fewer values, and no measure of their noise, a real scene often leaves no evidence."""
 _LEVEL_SIGMAS = 6.0
+_MOST_UNVOUCHED = 0.2
+"""The share of the variance that may come from what could as well be a fault."""
 
 Ruling = tuple[Verdict, str]
 SUPPORTED: Ruling = "supported", ""
@@ -40,119 +43,125 @@ _FAINT = _unchecked("the readings show no clear sign of a scene, so it may be on
 def rule(case: Case, measurements: Measurements) -> Ruling:
     """Raises MisfitError for imported readings that vary, but not as their patterns would make them."""
     noise = None if measurements.noise is None else np.sqrt(measurements.noise**2 @ case.mixture**2)
-    solid = case.shown.solid
-    ruling = _of_boxes(case, noise, measurements.offset_known) if solid else _of_patterns(case, noise)
-    if ruling is not SUPPORTED:
-        return ruling
-    if not (solid or case.usable.all()):
-        # Random patterns stand in for each other, and those of an ordered basis do not.
-        expected = case.model.expected
-        if (
-            expected @ ~case.usable
-            > (0.33 if case.model.dense else 0.12 if case.model.alike else 0.02) * expected.sum()
-        ):
-            return _unchecked("too many of the readings that matter were spoiled")
-    if case.shown.scan and _points_rule(case.values[case.usable]):
-        return _unchecked("a few lone readings dominate the scan, and may be points of light or faults")
-    if (not solid or case.shown.scan) and not covers_frame(case.shown, case.usable):
-        return _unchecked(
-            "the patterns miss some of the frame's coarsest shapes, as a partial scan or basis does"
-        )
-    return ruling
+    ruling = (
+        _of_boxes(case, noise, measurements.offset_known) if case.shown.solid else _of_patterns(case, noise)
+    )
+    reason = _reservation(case) if ruling is SUPPORTED else None
+    return _unchecked(reason) if reason else ruling
 
 
-def _beyond_noise(deviations: Floats, noise: Floats | None, twins: int) -> Ruling | None:
-    """Whether values vary more than the noise, which so many twins or else a calibration measured."""
+def _reservation(case: Case) -> str | None:
+    """Why the picture of an evident scene may still be wrong."""
+    shown, model = case.shown, case.model
+    if shown.solid and not shown.scan:
+        return None
+    # Random patterns stand in for each other, and those of an ordered basis do not.
+    if not (shown.solid or case.usable.all()):
+        spare = 0.33 if model.dense else 0.12 if model.alike else 0.02
+        if model.expected @ ~case.usable > spare * model.expected.sum():
+            return "too many of the readings that matter were spoiled"
+    if _lone_share(case) > _MOST_UNVOUCHED:
+        return "a few lone readings dominate, and may be features of the scene or faults"
+    if (
+        shown.scan
+        and (tone := boxes.tone_in(case))
+        and (tone[1] @ case.mixture).var() > _MOST_UNVOUCHED * case.values.var()
+    ):
+        return "the scan holds a strong tone, which may be stripes in the scene or hum"
+    if not covers_frame(shown, case.usable):
+        return "the patterns miss some of the frame's coarsest shapes, as a partial scan or basis does"
+    return None
+
+
+def _beyond_noise(case: Case, deviations: Floats, noise: Floats | None) -> Ruling | None:
+    """Whether values vary more than the noise, which twins or else a calibration measured."""
     if noise is None:
         return None
-    ratio = np.mean(deviations**2 / (noise**2 + 1e-24))
-    sigmas = np.log(ratio + 1e-300) / np.sqrt(2 / len(deviations) + 3 / (twins or np.inf))
+    ratio, twins = np.mean(deviations**2 / (noise**2 + 1e-24)), len(case.shown.twins[0])
+    sigmas = np.log(ratio + 1e-300) / np.sqrt(
+        2 / len(deviations) + (3 / twins if twins >= FEWEST_TWINS else 0)
+    )
     # Faults too slight to be corrected may add half the noise's variance.
     if ratio > 1.5 and sigmas > 5:
         return SUPPORTED
     return _FAINT if ratio > 1.25 and sigmas > 3.5 else EMPTY
 
 
-def _twins(case: Case) -> int:
-    return count if (count := len(case.shown.twins[0])) >= 15 else 0
-
-
 def _of_patterns(case: Case, noise: Floats | None) -> Ruling:
     values = case.values[case.usable]
-    by_noise = _beyond_noise(values - values.mean(), noise, _twins(case))
+    by_noise = _beyond_noise(case, values - values.mean(), noise)
     # Where spc showed the patterns itself, whatever is not noise is scene.
-    if by_noise is SUPPORTED and not case.foreign:
-        return SUPPORTED
-    if case.detail_evidence > CLEAR:
+    if (by_noise is SUPPORTED and not case.foreign) or case.detail_evidence > CLEAR:
         return SUPPORTED
     if not np.ptp(values):
         return EMPTY
-    found = detail.back_projected(case, case.values[None])
+    found, all_on = detail.back_projected(case, case.values[None]), case.model.all_on
     level = abs(case.uniform_fit.significance(1))
     # A mask that lights more mirrors also shows a white scene, but one all-on row vouches for no other.
-    if found.proof[0] > 1 or (level > _LEVEL_SIGMAS and (by_noise is EMPTY or case.model.all_on is None)):
+    if found.proof[0] > 1 or (level > _LEVEL_SIGMAS and (by_noise is EMPTY or all_on is None)):
         return SUPPORTED
-    hinted = case.detail_evidence > HINT or level > _LEVEL_SIGMAS / 1.7
-    if hinted or (found.plausible and by_noise is not EMPTY):
+    # An ordered basis that reads a few huge values, but not at its coarse rows, was read in another order.
+    heavy = case.foreign and not case.model.alike and _kurtosis(values) > 10
+    if heavy and all_on is not None and abs(case.values[all_on] - median(values)) < np.ptp(values) / 4:
+        raise MisfitError(_MISFIT)
+    if (
+        case.detail_evidence > HINT
+        or level > _LEVEL_SIGMAS - 1
+        or (found.plausible and by_noise is not EMPTY)
+    ):
         return _FAINT
     if by_noise is EMPTY:
         return EMPTY
-    # An ordered basis that reads a few huge values, but not at its coarse rows, was read in another order.
-    shuffled = not case.model.alike and case.model.all_on is not None and _kurtosis(values) > 10
-    if case.foreign and (shuffled or detail.rules_out_any_scene(case, found)):
+    if (ruled_out := detail.rules_out_any_scene(case, found)) and case.foreign:
         raise MisfitError(_MISFIT)
-    would_show = case.model.all_on is not None or detail.rules_out_any_scene(case, found)
-    return EMPTY if would_show and by_noise is None and len(values) >= _FEWEST_FOR_NOTHING else _FAINT
+    would_show = (ruled_out or all_on is not None) and len(values) >= _FEWEST_FOR_NOTHING
+    return EMPTY if would_show and by_noise is None else _FAINT
 
 
 def _of_boxes(case: Case, noise: Floats | None, offset_known: bool) -> Ruling:
-    scan = case.shown.scan
-    scene, uniform, chosen = boxes.fits(case, steady=False)
-    if scene.evidence > uniform.evidence + CLEAR or (
-        not scan and abs(uniform.significance(1)) > _LEVEL_SIGMAS
-    ):
+    scan, sample, values = case.shown.scan, boxes.Sample(case), case.values[case.usable]
+    uniform = sample.fit(sample.model.uniform)
+    if boxes.lines_agree(case) > 4.5 if scan else abs(uniform.significance(1)) > _LEVEL_SIGMAS:
         return SUPPORTED
-    if scan and boxes.lines_agree(case) > 4:
+    evidence = sample.fit(sample.model.regression).evidence - uniform.evidence
+    noise = None if noise is None else noise[sample.chosen[case.usable]]
+    by_noise = _beyond_noise(case, sample.values if offset_known else uniform.residuals, noise)
+    if evidence > CLEAR or by_noise is SUPPORTED:
         return SUPPORTED
-    used = chosen & case.usable
-    deviations = case.values[used] if offset_known else uniform.residuals[case.usable[chosen]]
-    by_noise = _beyond_noise(deviations, None if noise is None else noise[chosen[case.usable]], _twins(case))
-    if by_noise is SUPPORTED:
-        return SUPPORTED
-    if scan:
-        steady = boxes.fits(case, steady=True)[1]
-        if uniform.evidence > steady.evidence:
-            return _unchecked("a drifting or humming detector would give the same scan of no scene at all")
-    scores = (case.values - median(case.values))[case.usable] if scan else uniform.scores[case.usable[chosen]]
-    if not np.ptp(case.values[case.usable]):
+    if not np.ptp(values):
         return EMPTY
-    if (
-        scene.evidence > uniform.evidence + HINT
-        or len(scores) < _FEWEST_FOR_NOTHING
-        or not _is_noise(scores, scan)
-    ):
+    if scan and uniform.evidence > sample.fit(sample.model.uniform, steady=True).evidence:
+        return _unchecked("a drifting or humming detector would give the same scan of no scene at all")
+    noise_alone = _is_noise(values - median(values) if scan else uniform.scores, scan)
+    if evidence > HINT or len(values) < _FEWEST_FOR_NOTHING or not noise_alone:
         return _unchecked("neighbouring readings are unrelated, as in a scene of points or in noise")
     return EMPTY
 
 
 def _is_noise(deviations: Floats, scan: bool) -> bool:
-    """Whether nothing stands out as a point does and, in a scan, the values fit a bell better than a band."""
-    largest = np.abs(deviations).max() / (spread(deviations) or 1)
-    over_band = len(deviations) * np.log(
-        np.ptp(deviations) / (deviations.std() * np.sqrt(2 * np.pi * np.exp(1)))
-    )
-    standard = (deviations - deviations.mean()) / deviations.std()
-    jarque_bera = len(standard) / 6 * (np.mean(standard**3) ** 2 + (_kurtosis(standard) - 3) ** 2 / 4)
-    bell = over_band > 0 and jarque_bera < 12
-    return bool(largest < np.sqrt(2 * np.log(len(deviations)) + 16) and (bell or not scan))
+    """Whether nothing stands out as a point does and, in a scan, the values are Gaussian."""
+    count, standard = len(deviations), (deviations - deviations.mean()) / (deviations.std() or 1)
+    jarque_bera = count / 6 * (np.mean(standard**3) ** 2 + (np.mean(standard**4) - 3) ** 2 / 4)
+    # Within this range, a uniform distribution is the likelier one.
+    bell = np.ptp(standard) > np.sqrt(2 * np.pi * np.exp(1)) and jarque_bera < 12
+    points = np.abs(deviations).max() > spread(deviations) * np.sqrt(2 * (np.log(count) + CLEAR))
+    return not points and (bell or not scan)
 
 
-def _points_rule(values: Floats) -> bool:
-    """Whether a third of the variance is in a few values that stand far out of their neighbours."""
-    windows = np.lib.stride_tricks.sliding_window_view(values[: 1 << 16], 5)
-    peaks = windows[:, 2] - np.median(windows, axis=1)
-    lone = peaks[np.abs(peaks) > 7 * median(np.abs(peaks), 15 / 16)]
-    return bool(lone @ lone > len(peaks) * values.var() / 3)
+def _lone_share(case: Case) -> float:
+    """The share of the detail that is in a few values which neither neighbours nor pair sums vouch for."""
+    if not case.shown.scan and (case.summed.all() or case.model.alike):
+        return 0.0
+    deviations = (case.values - median(case.values)) * case.usable
+    if case.shown.scan:
+        deviations, line = deviations[: 1 << 16], round(boxes.seams_of(case)[1]) or 1
+        around = (np.median([np.roll(deviations, k) for k in (-apart, 0, apart)], 0) for apart in (1, line))
+        peaks = [np.abs(deviations - each) for each in around]
+        lone = max(np.sum(each[each > 3 * median(each, 15 / 16)] ** 2) for each in peaks)
+    else:
+        deviations *= np.arange(len(deviations)) != case.model.all_on
+        lone = np.sum(case.fit.residuals[case.usable & (np.abs(case.fit.scores) > 10)] ** 2)
+    return float(lone / (len(deviations) * deviations.var() or 1))
 
 
 def _kurtosis(values: Floats) -> float:
