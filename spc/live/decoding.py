@@ -9,7 +9,7 @@ from spc.core.result import Result
 from spc.errors import SpcError
 from spc.reconstruction.pipeline import reconstruct
 
-_SLOWEST_SECONDS = 3.0
+_SLOWEST_SECONDS, _LEAST_REST_SECONDS = 3.0, 0.5
 _LARGEST = {"auto": 1 << 17, "tv": 1 << 19}
 """The best first, each with the most pixels, over all channels, that it could decode in that time."""
 
@@ -50,8 +50,8 @@ class Decoding:
         except SpcError:  # Too few readings, or wrong ones: the quick preview shows them as they are.
             self._latest = None
         seconds = time.monotonic() - start
-        # Resting as long as it worked leaves the processor to the window and the capture.
-        self._rested = time.monotonic() + seconds
+        # The window and the capture get the processor for most of the time.
+        self._rested = time.monotonic() + max(2 * seconds, _LEAST_REST_SECONDS)
         # One overrun may be the loading of the decoder.
         self._overruns = self._overruns + 1 if seconds > _SLOWEST_SECONDS else 0
         if self._overruns > 1:
