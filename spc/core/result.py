@@ -54,7 +54,7 @@ class Result(Viewable):
 
     @cached_property
     def error(self) -> NDArray[np.float64] | None:
-        """The standard error of each pixel, shaped as the image. Results of `spc.reconstruct` have one."""
+        """The standard error of each pixel, shaped as the image. None if the verdict is "empty"."""
         return None if self.uncertainty is None else self.uncertainty(self.image)
 
     @property

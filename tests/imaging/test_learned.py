@@ -61,11 +61,11 @@ def test_noisy_readings_count_for_less():
 
 @pytest.mark.parametrize("order", ["scrambled", "sequency"])
 @pytest.mark.parametrize("kind", ["stars", "speckle", "blank"])
-def test_scenes_unlike_photographs_come_out_no_worse_than_without_the_network(kind, order):
+def test_scenes_unlike_photographs_come_out_no_worse_than_with_tv(kind, order):
     pixels = np.random.default_rng(3).random((64, 64))
     scene = {"stars": 1.0 * (pixels < 0.005), "speckle": pixels, "blank": 0 * pixels + 1}[kind]
     measurements = measured(scene, Hadamard(800, order), 0.02)
-    assert gain(general.decode(measurements).image, general.convex(measurements).image, scene) > -0.1
+    assert gain(general.decode(measurements).image, tv.decode(measurements).image, scene) > -0.1
 
 
 def test_the_dim_rim_of_a_beam_is_not_blown_up():

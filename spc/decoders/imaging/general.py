@@ -20,11 +20,6 @@ def decode(measurements: Measurements) -> Result:
     return regularised.decode(measurements, _PRIORS, None, None, learned.challenge)
 
 
-def convex(measurements: Measurements) -> Result:
-    """The same without the network, in a fraction of the time."""
-    return regularised.decode(measurements, _PRIORS, None, None)
-
-
 def noise(measurements: Measurements) -> Floats:
     """Each value's noise, from the readings alone. If it is far below what they leave open, it is overstated.
 
