@@ -62,6 +62,11 @@ def test_api(cli):
     assert (abs(names["estimate"] - names["volume"]) > 1).mean() < 0.05
 
 
+def test_plans(cli):
+    names = follow(page("plans"), cli)
+    assert abs(names["result"].image - names["scene"]).mean() < 0.02
+
+
 def test_own_code(cli):
     names = follow(page("own-code"), cli)
     assert abs(names["result"].image - spc.scenes.letter_f((16, 16))).max() < 0.1

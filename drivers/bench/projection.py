@@ -1,11 +1,12 @@
 """The light that masks pass from an image."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spc.core.patterns import Bits, Boxes, HadamardRows, Patterns
+from spc.core.patterns import Atoms, Bits, Boxes, HadamardRows, Patterns
 from spc.operators import hadamard
 
 _BITS_PER_PRODUCT = 1 << 17
@@ -37,8 +38,12 @@ class Projector:
                 lit, region = self._bits(patterns)
             case HadamardRows(coding="mask" | "pair"):
                 lit, region = self._hadamard(patterns)
+            case Atoms(coding="mask" | "pair"):
+                region = self._parts.sum(axis=(0, 1))[None]
+                masks = replace(patterns, coding="mask").product()
+                lit = np.asarray(masks.forward(np.moveaxis(self._parts, 2, 0)), float).T
             case _:
-                return self.light(Bits.from_masks(patterns.masks()))
+                return self.light(Bits.showing(patterns))
         if patterns.coding == "pair":
             lit = np.stack([lit, region - lit], axis=1).reshape(-1, lit.shape[1])
         return lit[:, : self._channels] + lit[:, self._channels : -1], lit[:, -1]

@@ -146,7 +146,7 @@ def detect(operation: Operation, argument: int, readings: int) -> Request:
 def show(batch: Batch, channels: int) -> Request:
     patterns = batch.patterns
     if patterns.kind not in (Boxes.kind, Bits.kind, HadamardRows.kind):  # The protocol knows no others.
-        patterns = Bits.from_masks(patterns.masks())
+        patterns = Bits.showing(patterns)
     operation, parameters, items = _items(patterns)
     header = Header(operation, patterns.per_pattern, batch.start, len(patterns), parameters)
     return Request(header.pack() + items.tobytes(), patterns.exposures, reading_record(channels), header)

@@ -1,12 +1,14 @@
 """Checked settings, the same from Python and from YAML."""
 
+from collections.abc import Callable
 from inspect import Parameter, Signature
-from typing import Annotated, Any, TypeVar, dataclass_transform, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar, dataclass_transform, get_type_hints
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field, WrapValidator
 from pydantic.dataclasses import dataclass
 
-from spc._support.limits import MAX_MEASUREMENTS
+from spc._support.limits import MAX_MEASUREMENTS, Shape
+from spc.errors import InputError
 
 T = TypeVar("T")
 
@@ -19,7 +21,37 @@ def _refuse_yes_and_no(value: Any) -> Any:
 
 _NUMBER = BeforeValidator(_refuse_yes_and_no)
 
-Budget = Annotated[int, Field(ge=1, le=MAX_MEASUREMENTS), _NUMBER]
+
+def _percent(share: str) -> float:
+    try:
+        percent = float(share.strip().removesuffix("%"))
+    except ValueError:
+        percent = 0.0
+    if not 0 < percent < 100 * MAX_MEASUREMENTS:
+        raise ValueError(
+            f"a share of the pixels is a positive number and a percent sign, as in 20%, not {share!r}"
+        )
+    return percent
+
+
+def _or_share(value: Any, as_count: Callable[[Any], int]) -> int | str:
+    return f"{_percent(value):.12g}%" if isinstance(value, str) and "%" in value else as_count(value)
+
+
+def count_of(budget: int | str, shape: Shape) -> int:
+    """The number that a `Budget` stands for on this frame."""
+    if not isinstance(budget, str):
+        return budget
+    count = max(round(_percent(budget) * shape[0] * shape[1] / 100), 1)
+    if count > MAX_MEASUREMENTS:
+        raise InputError(f"A budget of {budget} is {count:,}, past the limit of {MAX_MEASUREMENTS:,}.")
+    return count
+
+
+if TYPE_CHECKING:
+    Budget = Any  # A number, or a share of the pixels such as "20%". A plan that runs sees only numbers.
+else:
+    Budget = Annotated[int, Field(ge=1, le=MAX_MEASUREMENTS), _NUMBER, WrapValidator(_or_share)]
 Count = Annotated[int, Field(ge=1), _NUMBER]
 Seed = Annotated[int, Field(ge=0, lt=2**64), _NUMBER]
 NonNegative = Annotated[float, Field(ge=0), _NUMBER]

@@ -13,7 +13,7 @@ from spc.core.calibration import Calibration
 from spc.core.recording import Block, Manifest, Recording
 from spc.core.rig import SATURATED, Batch, Readings, Rig
 from spc.errors import InputError, MiscountError, ReadingsLost, RecordingError, RigError
-from spc.plans.base import Plan, description_of
+from spc.plans.base import Plan, description_of, sized
 from spc.storage.folder import FolderJournal
 from spc.storage.journal import Journal
 
@@ -41,6 +41,7 @@ def capture(
         raise InputError("Only a capture on disk can be resumed: give its path.")
     if calibration is not None:
         calibration.check(rig.info)
+    plan = sized(plan, rig.info.shape)
     manifest = Manifest(rig.info, description_of(plan), calibration)
     schedule = Schedule(plan, rig.info, calibration)
     blocks = schedule.blocks()
@@ -55,7 +56,7 @@ def capture(
             journal.log("started")
         try:
             _run(rig, schedule, blocks, first, journal, watch)
-            journal.finish()
+            journal.finish(schedule.account)
         except BaseException as error:
             with suppress(RecordingError):  # A full disk must not hide the first cause.
                 journal.log("stopped", reason=str(error) or type(error).__name__)

@@ -1,20 +1,21 @@
 """Between a plan and the capture loop: what is really shown, and what the plan is told."""
 
 from collections.abc import Generator
+from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spc.acquisition import probes
+from spc.acquisition import probes, references
 from spc.acquisition.lighting import Lighting
 from spc.core import orientation
 from spc.core.calibration import Calibration
 from spc.core.patterns import Bits, Boxes, Patterns
 from spc.core.recording import Block
 from spc.core.rig import Readings, RigInfo
-from spc.plans.base import Plan, Queries, queries_of
+from spc.plans.base import Conditions, Plan, Queries, queries_of
 
 T = TypeVar("T")
 Showing = Generator[Block, Readings, T]
@@ -25,6 +26,8 @@ _CHECKS, _LEAST_BETWEEN_CHECKS = 8, 96
 _MOST_REPLAYS = 8
 """A rig that slips more often than this would never finish. Later slips only cost their readings."""
 _UNKNOWN_MEMORY = 16
+_UNWATCHED = 64
+"""A batch ends with a reference if more exposures than this have passed since the last."""
 _UNDONE_BY: dict[str, orientation.Orientation] = {
     "turned-left": "turned-right",
     "turned-right": "turned-left",
@@ -32,27 +35,38 @@ _UNDONE_BY: dict[str, orientation.Orientation] = {
 """Every other orientation is its own inverse."""
 
 
+class _Spent(Exception):
+    """Not even the probes fit within the plan's limit."""
+
+
 class Schedule:
     """Turns a plan's patterns into blocks, and raw readings into the plan's values. It does no I/O.
 
     It adds a lag probe before an adaptive plan and checks of the lag during it, pads that wait for late
-    readings and, on a calibrated rig, all-off references among unpaired masks, whose offset depends on the
-    scene. After a slip the plan is run again on the values from before it, and goes on from there.
+    readings, and references among unpaired masks: all-off ones on a calibrated rig, whose offset depends on
+    the scene, and half-lit ones for a plan that asks for them. After a slip the plan is run again on the
+    values from before it, and goes on from there. A `limited` plan's last batch is cut to what fits.
     """
 
     def __init__(self, plan: Plan, rig: RigInfo, calibration: Calibration | None) -> None:
         self._plan, self._rig, self._calibration = plan, rig, calibration
         self._takes_references = calibration is not None
+        self._waits = plan.adaptive or plan.referenced
+        self._limit = plan.exposures if plan.limited else np.inf
+        pace = calibration and calibration.pace
+        trip = pace.batch / pace.hadamard if pace and pace.hadamard else 0.0
         flat = calibration.flat if calibration and plan.adaptive else None
         self._lighting = None if flat is None else Lighting(flat)
+        self._conditions = Conditions(round_trip=trip, flat=flat)
         self._spacing = max(256, plan.budget // 32)
-        self._shown = self._next_reference = 0
+        self._shown, self._last_visit = 0, -self._spacing
         self._last_reading = np.full((1, rig.channels), calibration.dark if calibration else 0.0)
-        self._references: list[tuple[NDArray[np.intp], NDArray[np.float64]]] = []
-        self._offset = np.zeros((1, rig.channels))
+        self._references = references.References.none(rig.channels)
         self._turn = (plan.upright and calibration and calibration.orientation) or "upright"
         self._check: tuple[Boxes, float] | None = None
         self._checked = 0
+        self.account: str | None = None
+        """What the plan said of its choices when it ended."""
 
     @property
     def memory(self) -> int:
@@ -64,14 +78,21 @@ class Schedule:
         return self._calibration.lag if self._calibration else 0
 
     def blocks(self) -> Showing[None]:
+        with suppress(_Spent):
+            yield from self._blocks()
+
+    def _blocks(self) -> Showing[None]:
         told: list[NDArray[np.float64]] = []
         queries, patterns = self._replay(told)
-        if self._plan.adaptive:
+        if self._waits:
             yield from self._probe()
+        if self._plan.referenced:
+            yield from self._first_visit()
+            queries, patterns = self._replay(told)
         trusted, replays = 0, 0
         while patterns is not None:
             values = yield from self._answer(self._on_mirrors(patterns))
-            patterns = _following(queries, values.copy())
+            patterns = self._following(queries, values.copy())
             if self._check is None:
                 continue
             told.append(values)
@@ -81,16 +102,16 @@ class Schedule:
                     del told[trusted:]
                     queries, patterns = self._replay(told)
                 trusted, self._checked = len(told), self._shown
-        if self._lag and not self._plan.adaptive:
+        if self._lag and not self._waits:
             yield self._pad()
 
     def _replay(self, told: list[NDArray[np.float64]]) -> tuple[Queries, Patterns | None]:
         """The plan from its start, and what it asks for once it has been told these values."""
         frame = orientation.upright(np.broadcast_to(0, self._rig.shape), self._turn)
-        queries = queries_of(self._plan, frame.shape)
+        queries = queries_of(self._plan, frame.shape, self._conditions)
         patterns: Patterns | None = next(queries)
         for values in told:
-            patterns = _following(queries, values.copy())
+            patterns = self._following(queries, values.copy())
         return queries, patterns
 
     def _on_mirrors(self, asked: Patterns) -> Patterns:
@@ -104,6 +125,7 @@ class Schedule:
     def _probe(self) -> Showing[None]:
         """Find the lag, at a second and longer try if need be, and the flash that is to check it."""
         usual = np.clip(int(_PROBE_SHARE * self._plan.exposures), _SHORTEST_PROBE, probes.MAX_LAG_PROBE)
+        usual = _SHORTEST_PROBE if self._plan.limited else usual
         is_first, self._check = not self._shown, None
         for count in int(usual), probes.MAX_LAG_PROBE:
             probe = probes.lag_probe(self._rig.shape, count + self._lag)
@@ -129,8 +151,8 @@ class Schedule:
         lag = self._lag
         yield from self._probe()
         if self._lag != lag:
-            self._references = [each for each in self._references if each[0][0] < self._checked]
-            self._next_reference = 0
+            self._references = self._references[self._references.positions < self._checked]
+            self._last_visit = -self._spacing
         return self._lag != lag
 
     def _answer(self, asked: Patterns) -> Showing[NDArray[np.float64]]:
@@ -138,41 +160,87 @@ class Schedule:
         if self._lighting is None or not asked.solid:
             return asked.values((yield from self._measure(asked))).sum(axis=1)
         shown = self._lighting.moved_into_the_light(Boxes(asked.shape, asked.extents()))
-        return self._lighting.evened(shown, shown.values((yield from self._measure(shown))).sum(axis=1))
+        values = shown.values((yield from self._measure(shown))).sum(axis=1)
+        return self._lighting.evened(shown[: len(values)], values)
 
     def _measure(self, patterns: Patterns) -> Showing[NDArray[np.float64]]:
-        if not (self._takes_references and patterns.coding == "mask"):
-            return (yield from self._light(Block(patterns)))
-        parts = []
+        """The light of each exposure, as far as the limit allows. Room is kept to deal with a last slip."""
+        kept = self._lag + (_SHORTEST_PROBE + 2 + 2 * self._lag) * (self._check is not None)
+        blocks = self._with_references(patterns)
+        over = self._shown + sum(block.patterns.exposures for block in blocks) + kept - self._limit
+        if over > 0:
+            patterns = patterns[: max(patterns.exposures - int(over), 0) // patterns.per_pattern]
+            if not len(patterns):
+                return np.empty((0, self._rig.channels))
+            blocks = self._with_references(patterns)
+        start, measured = self._shown, []
+        light, first = (yield from self._light(*blocks)), 0
+        for block in blocks:
+            span = np.arange(first, first := first + block.patterns.exposures)
+            if block.role == "measure":
+                measured.append(span)
+            else:
+                self._references = self._references.with_visit(block.patterns, start + span[0], light[span])
+                self._last_visit = start + first
+        rows = np.concatenate(measured)
+        return self._references.steadied(light[rows], start + rows)
+
+    def _with_references(self, patterns: Patterns) -> list[Block]:
+        half_lit = self._plan.referenced and not patterns.solid
+        if patterns.coding != "mask" or not (half_lit or self._takes_references):
+            return [Block(patterns)]
+        slow = bool(self._calibration and self._calibration.settling)
+        blocks: list[Block] = []
+        since = self._shown - self._last_visit
+
+        def visit() -> Block:
+            if half_lit:
+                return Block(references.visit(self._rig.shape, 5 if slow else 2), "probe")
+            is_first = not (blocks or len(self._references))
+            count = min(max(self._plan.budget // 8, 2), 24) if is_first else self._spacing // 32
+            return Block(probes.all_off(self._rig.shape, count), "probe")
+
         for first in range(0, len(patterns), self._spacing):
-            if self._shown >= self._next_reference:
-                yield from self._reference()
-            light = yield from self._light(Block(patterns[first : first + self._spacing]))
-            parts.append(light - self._offset)
-        return np.concatenate(parts)
+            # A slow detector has gone dark between batches, and recovers during the visit.
+            if since >= self._spacing or (half_lit and slow and since and not first):
+                blocks, since = [*blocks, visit()], 0
+            blocks.append(Block(patterns[first : first + self._spacing]))
+            since += len(blocks[-1].patterns)
+        return [*blocks, visit()] if half_lit and since > _UNWATCHED else blocks
 
-    def _reference(self) -> Showing[None]:
-        count = self._spacing // 32 if self._references else min(max(self._plan.budget // 8, 2), 24)
-        positions = self._shown + np.arange(count)
-        light = yield from self._light(Block(probes.all_off(self._rig.shape, count), "probe"))
-        self._next_reference = self._shown + self._spacing
-        self._references.append((positions, light))
-        positions, light = map(np.concatenate, zip(*self._references, strict=True))
-        self._offset = probes.offset_trend(positions, light, positions[-1:])
+    def _first_visit(self) -> Showing[None]:
+        """A long one, which shows the noise and whether the light wanders."""
+        start, visit = (
+            self._shown,
+            references.visit(self._rig.shape, np.clip(self._plan.budget // 96, 12, 48)),
+        )
+        light = yield from self._light(Block(visit, "probe"))
+        self._references, self._last_visit = (
+            self._references.with_visit(visit, start, light),
+            start + len(visit),
+        )
+        level, noise, wander = self._references.first_impression()
+        self._conditions = replace(
+            self._conditions, spent=self._shown, lag=self._lag, level=level, noise=noise, wander=wander
+        )
 
-    def _light(self, block: Block) -> Showing[NDArray[np.float64]]:
-        """Show a block and return its light, always finite. Only an adaptive plan waits for late readings."""
-        before = self._last_reading
-        raw = yield from self._raw(block)
+    def _light(self, *blocks: Block) -> Showing[NDArray[np.float64]]:
+        """Show blocks and return their light, always finite. Only some plans wait for late readings."""
+        before, raws = self._last_reading, []
+        for block in blocks:
+            raws.append((yield from self._raw(block)))
+        raw = np.concatenate(raws)
         if self._calibration is None:
             return probes.bounded(raw)
         parts = [before, raw]
-        if self._lag and self._plan.adaptive:
+        if self._lag and self._waits:
             parts.append((yield from self._raw(self._pad())))
         light = self._calibration.correct(probes.bounded(np.concatenate(parts)))
         return probes.bounded(light[1 : len(raw) + 1])
 
     def _raw(self, block: Block) -> Showing[NDArray[np.float64]]:
+        if self._shown + block.patterns.exposures > self._limit:
+            raise _Spent
         raw = (yield block).values
         self._shown += len(raw)
         self._last_reading = raw[-1:] if len(raw) else self._last_reading
@@ -181,9 +249,9 @@ class Schedule:
     def _pad(self) -> Block:
         return Block(probes.all_off(self._rig.shape, self._lag), "pad")
 
-
-def _following(queries: Queries, values: NDArray[np.float64]) -> Patterns | None:
-    try:
-        return queries.send(values)
-    except StopIteration:
-        return None
+    def _following(self, queries: Queries, values: NDArray[np.float64]) -> Patterns | None:
+        try:
+            return queries.send(values)
+        except StopIteration as end:
+            self.account = end.value
+            return None

@@ -44,6 +44,8 @@ def run(file: Path, output: Path, resume: bool, live: bool) -> None:
             raise
     exposures = recording.summary()["exposures"]
     print(f"Recorded {recording.measurements:,} measurements in {output}. Exposures: {exposures}.")
+    if recording.account:
+        print(recording.account)
     if getattr(experiment.rig, "twin", None):
         print(rig.rehearsal(recording))
 
@@ -60,7 +62,7 @@ def _announcement(rig: Rig, plan: Plan) -> str:
 def _duration(rig: Rig, plan: Plan) -> float | None:
     first = next(queries_of(plan, rig.info.shape))
     seconds = rig.seconds(first)
-    if seconds is None or not plan.adaptive:
+    if seconds is None or not plan.adaptive or plan.referenced:
         return seconds and seconds * plan.budget / len(first)
     from drivers.mock import MockRig
 

@@ -70,6 +70,11 @@ class Recording(Viewable):
         """How many of the plan's patterns have all their readings."""
         return sum(len(block.patterns) for block, _ in self.spans() if block.role == "measure")
 
+    @property
+    def account(self) -> str | None:
+        """What a plan that makes choices, such as Auto, said of them when it ended."""
+        return next((str(event["account"]) for event in self.events[::-1] if "account" in event), None)
+
     def spans(self) -> Iterator[tuple[Block, slice]]:
         """Each block, cut to the patterns that have all their readings, with the exposures it covers."""
         start = 0
@@ -97,6 +102,7 @@ class Recording(Viewable):
             "frame": f"{self.shape[0]}x{self.shape[1]}, {self.channels} channel(s)",
             "rig": f"{rig.name} ({rig.setup})" if rig.setup else rig.name,
             "plan": ", ".join([plan.pop("kind"), *(f"{k} {v}" for k, v in plan.items() if v is not None)]),
+            **({"choices": self.account} if self.account else {}),
             "measurements": str(self.measurements),
             "exposures": "{}, of which {} saturated and {} repeated".format(self.exposures, *flagged),
             "calibration": "none" if self.calibration is None else "embedded",

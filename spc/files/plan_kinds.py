@@ -10,11 +10,21 @@ from spc._support.own_code import OwnCode
 from spc._support.settings import Budget, settings
 from spc._support.yaml_files import FilePath, by_kind, validate
 from spc.errors import InputError
-from spc.plans.base import Plan, description_of
+from spc.plans.base import Plan, description_of, sized
 
 KINDS = {
     name.lower(): f"spc.plans:{name}"
-    for name in ("Raster", "Columns", "Bisect", "Track", "Rademacher", "Hadamard")
+    for name in (
+        "Raster",
+        "Columns",
+        "Bisect",
+        "Track",
+        "Rademacher",
+        "Hadamard",
+        "Fourier",
+        "Refine",
+        "Auto",
+    )
 } | {"given": f"{__name__}:GivenFile"}
 
 
@@ -70,4 +80,4 @@ AnyPlan = Annotated[Any, by_kind(KINDS), OwnPlan.by_name()]
 
 def plan_for(described: Any, shape: Shape) -> Plan:
     """The plan that an `AnyPlan` field stands for. Only now are its files read, and its code run."""
-    return described if isinstance(described, Plan) else described.plan(shape)
+    return sized(described if isinstance(described, Plan) else described.plan(shape), shape)

@@ -36,7 +36,7 @@ class Preview:
             calibration = with_lag(None, recording.manifest.rig, self._lag)
             recording = replace(recording, manifest=replace(recording.manifest, calibration=calibration))
         kind = recording.manifest.plan["kind"]
-        if kind in _WHOLE_FRAME_PLANS:
+        if kind in _WHOLE_FRAME_PLANS and recording.manifest.plan.get("pairs", True):
             image = self._back_project(recording)
         elif kind in _BOUNDARY_PLANS:
             image = steps.decode(assemble(recording)).image

@@ -1,8 +1,11 @@
+from .auto import Auto as Auto
 from .base import Plan as Plan
 from .bisect import Bisect as Bisect
+from .fourier import Fourier as Fourier
 from .given import Given as Given
 from .hadamard import Hadamard as Hadamard
 from .rademacher import Columns as Columns
 from .rademacher import Rademacher as Rademacher
 from .raster import Raster as Raster
+from .refine import Refine as Refine
 from .track import Track as Track

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
-from dataclasses import fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,14 +12,34 @@ from spc import plans
 from spc._support.arguments import expect
 from spc._support.describing import plain
 from spc._support.limits import Shape
-from spc.core.patterns import Patterns
+from spc._support.settings import count_of
+from spc.core.patterns import Coding, Patterns
 from spc.errors import InputError
 from spc.plans.showable import showable
 
-Queries = Generator[Patterns, NDArray[np.float64], None]
+Queries = Generator[Patterns, NDArray[np.float64], Any]
+"""What it returns in the end, if anything, is a sentence or two on what it chose and why."""
 
 _BATCH_PATTERNS = 32768
 _BATCH_BYTES = 4 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Conditions:
+    """What the probes before a `referenced` plan, which `spent` so many exposures, found out about the bench.
+
+    round_trip:     what each batch costs in time, in exposures, if a calibration measured it.
+    level:          what a half-lit mask reads, summed over channels.
+    noise, wander:  variances of that reading: from one exposure to the next, and further over a few dozen.
+    """
+
+    spent: int = 0
+    lag: int = 0
+    round_trip: float = 0.0
+    level: float = 0.0
+    noise: float = 0.0
+    wander: float = 0.0
+    flat: NDArray[np.float64] | None = None
 
 
 class Plan(ABC):
@@ -34,6 +54,8 @@ class Plan(ABC):
     adaptive: ClassVar[bool] = False
     upright: ClassVar[bool] = False
     """Whether it asks about the upright scene, however a calibration finds that turned on the mirrors."""
+    limited: ClassVar[bool] = False
+    """Whether probes count towards its `exposures`. Fewer values than patterns then tell it to end."""
     exposures_per_measurement: ClassVar[int] = 1
     budget: int
 
@@ -44,8 +66,19 @@ class Plan(ABC):
         A plan that is impossible on this frame raises InputError before its first batch.
         """
 
+    def run_under(self, shape: Shape, conditions: Conditions) -> Queries:
+        """The same, for a plan that suits itself to the bench."""
+        return self.run(shape)
+
+    @property
+    def referenced(self) -> bool:
+        """Whether its masks are half lit and unpaired, and so need references to follow offset and lamp."""
+        return False
+
     @property
     def exposures(self) -> int:
+        if isinstance(self.budget, str):
+            raise InputError(f"How many exposures {self.budget} of the pixels are depends on the frame.")
         return self.budget * self.exposures_per_measurement
 
     def describe(self) -> dict[str, Any]:
@@ -60,12 +93,42 @@ class Plan(ABC):
         return plain({"kind": kind} | {name: getattr(self, name) for name in names})
 
 
+class Whole(Plan):
+    """A fixed plan of whole-frame patterns, which are shown as `pairs` or else once, among references."""
+
+    pairs: bool
+
+    @property
+    def exposures_per_measurement(self) -> int:  # type: ignore[override]
+        return 1 + self.pairs
+
+    @property
+    def referenced(self) -> bool:
+        return not self.pairs
+
+    @property
+    def coding(self) -> Coding:
+        return "pair" if self.pairs else "mask"
+
+    def describe(self) -> dict[str, Any]:
+        """Recordings of format 1 have only pairs, and do not say so."""
+        return {name: value for name, value in super().describe().items() if name != "pairs" or not value}
+
+
 def _is_setting(member: Any) -> bool:
     return not hasattr(member, "__get__") and not callable(member)
 
 
 def _is_ours(plan: Plan) -> bool:
     return type(plan).__module__.startswith("spc.")
+
+
+def sized(plan: Any, shape: Shape) -> Any:
+    """The plan, with a budget that is a share of the pixels turned into a number for this frame."""
+    if not (isinstance(plan, Plan) and _is_ours(plan) and isinstance(getattr(plan, "budget", 0), str)):
+        return plan
+    ours: Any = plan
+    return replace(ours, **{"exposures" if plan.limited else "budget": count_of(plan.budget, shape)})
 
 
 def description_of(plan: Plan) -> dict[str, Any]:
@@ -80,9 +143,11 @@ def description_of(plan: Plan) -> dict[str, Any]:
     return described | {"kind": f"own {kind}" if taken else kind}
 
 
-def queries_of(plan: Plan, shape: Shape) -> Queries:
+def queries_of(plan: Plan, shape: Shape, conditions: Conditions | None = None) -> Queries:
     """Run a plan. All that shows, stores or exports its patterns takes them from here."""
-    return plan.run(shape) if _is_ours(plan) else _checked(plan, shape)
+    if not _is_ours(plan):
+        return _checked(plan, shape)
+    return sized(plan, shape).run_under(shape, conditions or Conditions())
 
 
 def _checked(plan: Plan, shape: Shape) -> Queries:

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from spc._support.describing import digest, plain
 from spc._support.limits import Shape
+from spc._support.settings import count_of
 from spc.core.patterns import Patterns
 from spc.errors import InputError
 from spc.plans.base import Plan, Queries, batches
@@ -24,7 +25,7 @@ class Given(Plan):
     kind = "given"
 
     def __init__(
-        self, masks: ArrayLike | Patterns, pairs: bool = False, *, budget: int | None = None
+        self, masks: ArrayLike | Patterns, pairs: bool = False, *, budget: int | str | None = None
     ) -> None:
         if isinstance(masks, Patterns):
             patterns = showable(masks, masks.shape, pairs)[0]
@@ -32,7 +33,7 @@ class Given(Plan):
                 patterns = packed(patterns.lit(), pairs)
         else:
             patterns = shortest(bits) if len(bits := packed(masks, pairs)) else bits
-        self.budget = len(patterns) if budget is None else budget
+        self.budget = len(patterns) if budget is None else count_of(budget, patterns.shape)
         if not isinstance(self.budget, int | np.integer) or not 0 < self.budget <= len(patterns):
             raise InputError(f"{len(patterns):,} masks are given, so the budget cannot be {self.budget!r}.")
         self.patterns = patterns[: self.budget]

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from spc._support import seeded
 from spc._support.limits import Shape
 from spc._support.settings import Budget, Seed, settings
-from spc.core.patterns import HadamardRows
+from spc.core.patterns import HadamardRows, Patterns
 from spc.errors import InputError
 from spc.operators import hadamard
-from spc.plans.base import Plan, Queries, batches
+from spc.plans.base import Queries, Whole, batches
+from spc.plans.multilevel import Levels
 
-Order = Literal["scrambled", "natural", "sequency", "cake-cutting"]
+Order = Literal["scrambled", "natural", "sequency", "cake-cutting", "multilevel"]
 
 _LAYOUTS: dict[Order, hadamard.Layout] = {
     "scrambled": "scrambled",
@@ -24,33 +25,42 @@ _LAYOUTS: dict[Order, hadamard.Layout] = {
 
 
 @settings
-class Hadamard(Plan):
+class Hadamard(Whole):
     """Whole-frame +-1 patterns, starting with the all-on row. A larger budget extends the same sequence.
 
     scrambled:     random rows over shuffled pixels, which act like Rademacher patterns.
     natural:       Sylvester order over row-major pixels.
     sequency:      coarse to fine, by the width of a pattern's stripes.
     cake-cutting:  coarse to fine, by the number of pieces that a pattern cuts the frame into.
+    multilevel:    each Walsh atom of a tile, mixed across all tiles, with fewer rows for finer atoms.
+
+    pairs:  follow each mask with its complement. Without, a row costs one exposure.
     """
 
     kind = "hadamard"
-    exposures_per_measurement = 2
     budget: Budget
     order: Order = "scrambled"
     seed: Seed = 0
+    pairs: bool = True
 
     def run(self, shape: Shape) -> Queries:
-        rows = self._sequence(shape).astype(np.uint32)
-        if self.budget > len(rows):
+        patterns: Patterns
+        if self.order == "multilevel":
+            levels = Levels.of(shape, self.seed)
+            patterns = levels.patterns(levels.best(self.budget, levels.usual_strengths), self.coding)
+        else:
+            seed, rows = (
+                self.seed if self.order == "scrambled" else 0,
+                self._sequence(shape).astype(np.uint32),
+            )
+            patterns = HadamardRows(shape, _LAYOUTS[self.order], seed, rows, coding=self.coding)
+        if self.budget > len(patterns):
             raise InputError(
-                f"A {shape[0]}x{shape[1]} frame has at most {len(rows)} Hadamard patterns in "
+                f"A {shape[0]}x{shape[1]} frame has at most {len(patterns)} Hadamard patterns in "
                 f"{self.order} order, not {self.budget}."
             )
-        seed = self.seed if self.order == "scrambled" else 0
         for batch in batches(self.budget, 4):
-            yield HadamardRows(
-                shape, _LAYOUTS[self.order], seed, rows[batch.start : batch.stop], coding="pair"
-            )
+            yield patterns[batch.start : batch.stop]
 
     def _sequence(self, shape: Shape) -> NDArray[np.intp]:
         size = hadamard.next_power_of_two(shape[0] * shape[1])

@@ -7,7 +7,7 @@ from spc._support.limits import Shape, check_size
 from spc._support.settings import Budget, Count, Seed, settings
 from spc.core.patterns import Bits
 from spc.errors import InputError
-from spc.plans.base import Plan, Queries, batches, centres
+from spc.plans.base import Plan, Queries, Whole, batches, centres
 
 
 def column_count(columns: int | None, budget: int, shape: Shape) -> int:
@@ -50,17 +50,17 @@ class Columns(Plan):
 
 
 @settings
-class Rademacher(Plan):
+class Rademacher(Whole):
     """Projections of the whole frame. A larger budget extends the same sequence."""
 
     kind = "rademacher"
-    exposures_per_measurement = 2
     budget: Budget
     seed: Seed = 0
+    pairs: bool = True
 
     def run(self, shape: Shape) -> Queries:
         pixels = shape[0] * shape[1]
         _check_storage(self.budget, pixels)
         for batch in batches(self.budget, -(-pixels // 8)):
             bits = seeded.bit_rows(seeded.stream(self.seed, 0), batch.start, len(batch), pixels)
-            yield Bits.whole_frame(shape, bits, "pair")
+            yield Bits.whole_frame(shape, bits, self.coding)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spc.acquisition import probes
+from spc.acquisition.references import References
 from spc.core import orientation
 from spc.core.calibration import Calibration
 from spc.core.measurements import Floats, Measurements
@@ -40,17 +41,9 @@ def light(recording: Recording) -> NDArray[np.float64]:
         late = late if calibration is None else replace(calibration, lag=lag)
         passed[doubtful.stop :] = (readings if late is None else late.correct(readings))[doubtful.stop :]
         passed[doubtful.start : doubtful.stop] = np.nan
-    if len(references := _references(recording, passed)):
-        passed -= probes.offset_trend(references, passed[references], np.arange(len(passed)))
+    if len(references := References.of(recording, passed)):
+        passed = references.steadied(passed, np.arange(len(passed)))
     return passed / weight
-
-
-def _references(recording: Recording, exposure_light: NDArray[np.float64]) -> NDArray[np.intp]:
-    """The usable all-off exposures that were taken to follow the offset."""
-    chosen = np.zeros(recording.exposures, bool)
-    for block, span in recording.spans() if recording.calibration else ():
-        chosen[span] = block.role == "probe" and not probes.has_flash(block.patterns)
-    return np.flatnonzero(chosen & np.isfinite(exposure_light).all(axis=1))
 
 
 def assemble(recording: Recording, exposure_light: Floats | None = None) -> Measurements:
@@ -65,14 +58,18 @@ def assemble(recording: Recording, exposure_light: Floats | None = None) -> Meas
             f"Nothing to decode: the recording has {recording.exposures} readings, {saturated} of them "
             "saturated, and no whole measurement."
         )
-    calibration = recording.calibration
+    calibration, references = recording.calibration, References.of(recording, exposure_light)
+    sigma = noise.measured(shown, exposure_light, calibration)
+    if sigma is None and not shown.solid and (variance := references.variance()) is not None:
+        sigma = np.sqrt(np.outer(1.0 + shown.paired, variance))
     measurements = Measurements(
         recording.shape,
         shown.stacks,
         values,
         flat=calibration.flat if calibration else None,
-        offset_known=len(_references(recording, exposure_light)) > 0,
-        noise=noise.measured(shown, exposure_light, calibration),
+        # Half-lit masks would magnify the least error in the offset, and they reveal it themselves.
+        offset_known=bool(calibration and len(references) and (shown.solid or not references.lit.any())),
+        noise=sigma,
         estimate=noise.estimated,
     )
     return measurements if known.all() else measurements[np.asarray(known)]

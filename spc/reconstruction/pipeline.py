@@ -29,6 +29,8 @@ def measure(recording: Recording, *, diagnose: bool = True) -> Measurements:
     if not isinstance(recording, Recording):
         raise InputError(f"Expected a recording, not {recording!r:.80}. spc.load(folder) opens one.")
     measurements = judge(recording) if diagnose else assemble(recording)
+    if recording.account:
+        measurements = replace(measurements, notes=(*measurements.notes, recording.account))
     if not recording.complete:
         note = f"The capture is incomplete: decoded from the {len(measurements)} measurements that it has."
         measurements = replace(measurements, notes=(*measurements.notes, note))

@@ -26,6 +26,9 @@ class Shown:
     @classmethod
     def of(cls, recording: Recording, roles: tuple[Role, ...] = ("measure",)) -> Self:
         spans = [(block.patterns, span) for block, span in recording.spans() if block.role in roles]
+        if recording.manifest.plan["kind"] == "auto":  # It tried both boxes and masks, and kept to one kind.
+            last = [block.patterns.solid for block in recording.blocks if block.role == "measure"][-1:]
+            spans = [(stack, span) for stack, span in spans if [stack.solid] == last]
         first = [np.arange(span.start, span.stop, stack.per_pattern) for stack, span in spans]
         paired = np.repeat([stack.coding == "pair" for stack, _ in spans], [len(each) for each in first])
         return cls(merge(stack for stack, _ in spans), np.concatenate([np.arange(0), *first]), paired > 0)

@@ -72,8 +72,8 @@ class Journal:
     def sync(self) -> None:
         """Wait until everything added so far would survive a power cut."""
 
-    def finish(self) -> None:
-        self.log("finished")
+    def finish(self, account: str | None = None) -> None:
+        self.log("finished", **({"account": account} if account else {}))
 
     def recording(self) -> Recording:
         """A snapshot that later readings do not change; another thread may take one."""

@@ -13,7 +13,7 @@ from spc.errors import RecordingError
 from spc.storage.journal import now
 
 FORMAT = "spc-recording"
-VERSION = 1
+VERSION = 2
 
 
 def software() -> str:
@@ -42,7 +42,7 @@ def decode(content: bytes) -> Manifest:
     stored = json.loads(content)
     if stored["format"] != FORMAT:
         raise RecordingError(f"its format is {stored['format']!r}, not {FORMAT!r}")
-    if stored["version"] != VERSION:
+    if stored["version"] not in range(1, VERSION + 1):
         raise RecordingError(f"it has format version {stored['version']}, which needs a newer spc")
     rig = RigInfo(**stored["rig"] | {"shape": frame_shape(stored["rig"]["shape"])})
     if rig.channels not in range(1, MAX_CHANNELS + 1):

@@ -15,7 +15,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, Valida
 from spc import scenes
 from spc._support import own_code, seeded, yaml_files
 from spc._support.limits import Shape, frame_shape
-from spc._support.settings import Budget, Count, NonNegative, Seed, settings
+from spc._support.settings import Budget, Count, NonNegative, Seed, count_of, settings
 from spc.errors import InputError
 from spc.files.plan_kinds import KINDS, AnyPlan, plan_for
 from spc.plans.base import Plan
@@ -35,7 +35,7 @@ OneOrMore = Annotated[
 
 
 def _plan_settings(content: Any) -> Any:
-    if isinstance(content, dict) and (set_here := {"budget", "seed"} & set(content)):
+    if isinstance(content, dict) and (set_here := {"budget", "exposures", "seed"} & set(content)):
         raise InputError(f"the study sets each plan's {min(set_here)}, so leave it out here")
     return content
 
@@ -97,8 +97,9 @@ class Strategy:
         return resolve_name(KINDS[kind]) if kind in KINDS else None
 
     def described(self, budget: int, seed: int, width: int) -> Any:
-        chosen = self.plan | {"budget": budget}
-        if (maker := self.maker()) and "seed" in inspect.signature(maker).parameters:
+        takes = inspect.signature(maker).parameters if (maker := self.maker()) else ()
+        chosen = self.plan | {"exposures" if getattr(maker, "limited", False) else "budget": budget}
+        if "seed" in takes:
             chosen["seed"] = seed
         if self.per_column:
             chosen["columns"] = min(max(budget // self.per_column, 1), width)
@@ -154,7 +155,12 @@ class Study:
     bound: bool = False
 
     def __post_init__(self) -> None:
-        frame_shape(self.shape)
+        shape = frame_shape(self.shape)
+        if any(isinstance(budget, str) for budget in self.budgets):
+            frames = [shape if name in GENERATED else scenes.load(name).shape for name in self.scenes]
+            if len({frame[0] * frame[1] for frame in frames}) > 1:
+                raise InputError("a share of the pixels is one budget only if the scenes are of one size")
+            self.budgets[:] = [count_of(budget, (frames[0][0], frames[0][1])) for budget in self.budgets]
         axes: list[list[Any]] = [self.scenes, self.noise_models, self.noise, self.budgets]
         axes.append([strategy.name for strategy in self.strategies])
         for axis in axes:

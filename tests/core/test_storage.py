@@ -19,7 +19,7 @@ from spc.storage import table
 
 SCENE = spc.scenes.family("smooth", (32, 16))
 PLAN = spc.plans.Bisect(60, columns=10, levels=(-1, 1), noise=0.1)
-VERSION_1 = Path(__file__).parent / "format-1"
+VERSION_1, VERSION_2 = (Path(__file__).parent / f"format-{version}" for version in (1, 2))
 
 
 def capture(folder, resume=False):
@@ -95,7 +95,7 @@ def without_line_10(data):
         ("readings.csv", lambda data: data.replace(b",", b";"), "line 2 does not match"),
         ("manifest.json", lambda data: data[:50], "manifest.json is damaged"),
         ("manifest.json", lambda data: b"[]", "manifest.json is damaged"),
-        ("manifest.json", lambda data: data.replace(b'"version": 1', b'"version": 9'), "newer spc"),
+        ("manifest.json", lambda data: data.replace(b'"version": 2', b'"version": 9'), "newer spc"),
         ("manifest.json", lambda data: data.replace(b"   32,", b"   3200000000,"), "past the limit"),
     ],
 )
@@ -159,7 +159,20 @@ def read_as_documented(folder):
                 (top, left), (rows, columns) = struct.unpack_from("<2i", payload, 8 * row), header["size"]
                 packed = np.frombuffer(payload, "u1", offset=8 * count).reshape(count, -1)[row]
                 bits = np.unpackbits(packed)[: rows * columns].reshape(rows, columns)
-                weights[top : top + rows, left : left + columns] = 2.0 * bits - 1
+                off = -1.0 if header["coding"] == "pair" else 0.0
+                weights[top : top + rows, left : left + columns] = np.where(bits, 1, off)
+            elif header["kind"] == "atoms":
+                (atom,) = struct.unpack_from("<H", payload, 2 * row)
+                (index,) = struct.unpack_from("<I", payload, 2 * count + 4 * row)
+                (down, across), (tall, wide) = header["grid"], header["tile"]
+                for r, c in np.ndindex(height, width):
+                    y, x = (
+                        (2 * r + 1) * down * tall // (2 * height),
+                        (2 * c + 1) * across * wide // (2 * width),
+                    )
+                    tile, cell = y // tall * across + x // wide, y % tall * wide + x % wide
+                    flip = atom > 0 and splitmix(header["seed"], atom * down * across + tile) % 2
+                    weights[r, c] = ((atom & cell).bit_count() + (index & tile).bit_count() + flip) % 2 == 0
             else:
                 (index,) = struct.unpack_from("<I", payload, 4 * row)
                 size = 1 << (height * width - 1).bit_length()
@@ -194,3 +207,14 @@ def test_a_format_1_calibration_still_opens_alone_and_in_a_recording():
     np.testing.assert_array_equal(
         spc.reconstruct(recording, "linear").image > 0.5, spc.scenes.letter_f((8, 8))
     )
+
+
+def test_format_2_reads_as_documented_and_still_opens():
+    scene = np.arange(140.0).reshape(10, 14) % 11
+    weights, values = map(np.array, zip(*read_as_documented(VERSION_2 / "auto"), strict=True))
+    np.testing.assert_array_equal((weights * scene).sum(axis=(1, 2)), values)
+    recording = spc.load(VERSION_2 / "auto")
+    assert recording.complete and recording.account.startswith("Auto refined")
+    measurements = assemble(recording)
+    assert len(measurements) == 108 and measurements.patterns[0].kind == "atoms"
+    np.testing.assert_allclose(measurements.operator @ scene.ravel(), measurements.values[:, 0], atol=1e-9)

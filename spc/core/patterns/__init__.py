@@ -3,6 +3,7 @@
 A new kind is a subclass of `Patterns` in a file of its own, and an entry in `KINDS`.
 """
 
+from spc.core.patterns.atoms import Atoms
 from spc.core.patterns.base import Coding, Patterns, answers, merge, picked
 from spc.core.patterns.bits import Bits
 from spc.core.patterns.boxes import Boxes
@@ -11,6 +12,7 @@ from spc.core.patterns.walsh import HadamardRows
 
 __all__ = [
     "KINDS",
+    "Atoms",
     "Bits",
     "Boxes",
     "Coding",
@@ -22,5 +24,5 @@ __all__ = [
     "picked",
 ]
 
-KINDS: dict[str, type[Patterns]] = {each.kind: each for each in (Boxes, Bits, HadamardRows, Grey)}
+KINDS: dict[str, type[Patterns]] = {each.kind: each for each in (Boxes, Bits, HadamardRows, Atoms, Grey)}
 """The kinds that a recording can hold, by the name that it gives them."""

@@ -11,6 +11,8 @@ from spc.core.patterns.base import Coding, Patterns, closed_up
 from spc.core.patterns.boxes import Boxes
 from spc.operators.sensing import Product
 
+_CHUNK_PIXELS = 1 << 22
+
 
 @dataclass(frozen=True, eq=False)
 class Bits(Patterns):
@@ -32,6 +34,14 @@ class Bits(Patterns):
         return cls.whole_frame(
             (height, width), np.packbits(masks.reshape(count, height * width), axis=1), coding
         )
+
+    @classmethod
+    def showing(cls, patterns: Patterns) -> Self:
+        """One mask for each exposure of any patterns, which are expanded only a few at a time."""
+        step = max(_CHUNK_PIXELS // (patterns.shape[0] * patterns.shape[1]), 1)
+        starts = range(0, max(len(patterns), 1), step)
+        first, *rest = (cls.from_masks(patterns[start : start + step].masks()) for start in starts)
+        return first.joined(rest)
 
     def patches(self) -> NDArray[np.bool_]:
         """The bits of each region, shaped (patterns, *size)."""

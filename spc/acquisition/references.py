@@ -1,0 +1,111 @@
+"""Fixed masks, shown now and again, from which the offset and the lamp are followed through a run."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spc._support.limits import Shape
+from spc.acquisition import probes
+from spc.core.patterns import Bits, Patterns
+from spc.core.recording import Recording
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+
+_RECOVERY = 3
+"""A slow detector is given up to this many exposures after darkness."""
+_FEWEST_REPEATS = 6
+_BRIGHT = 50.0
+"""The lamp is followed if its light is this many times the scatter of the dark readings."""
+
+
+def visit(shape: Shape, lit: int) -> Bits:
+    """All off, and then `lit` times a checkerboard, which passes as much light as a plan's masks do."""
+    checkerboard = np.add.outer(*map(np.arange, shape)) % 2 == 0
+    return Bits.from_masks(np.array([checkerboard & False, checkerboard]))[np.arange(1 + lit).clip(0, 1)]
+
+
+@dataclass(frozen=True, eq=False)
+class References:
+    """The `light` (count, channels) of reference exposures at `positions`, which are half `lit` or dark."""
+
+    positions: Indices
+    lit: NDArray[np.bool_]
+    light: Floats
+
+    @classmethod
+    def none(cls, channels: int) -> Self:
+        return cls(np.empty(0, np.intp), np.empty(0, bool), np.empty((0, channels)))
+
+    @classmethod
+    def of(cls, recording: Recording, light: Floats) -> Self:
+        found = cls.none(recording.channels)
+        for block, span in recording.spans():
+            if block.role == "probe" and not probes.has_flash(block.patterns):
+                found = found.with_visit(block.patterns, span.start, light[span])
+        return found
+
+    def with_visit(self, shown: Patterns, start: int, light: Floats) -> Self:
+        lit, places = shown.energy() > 0, np.arange(len(shown))
+        used = (~lit | (places >= min(len(shown) // 2, _RECOVERY))) & np.isfinite(light).all(axis=1)
+        return type(self)(
+            np.append(self.positions, start + places[used]),
+            np.append(self.lit, lit[used]),
+            np.vstack([self.light, light[used]]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __getitem__(self, kept: NDArray[np.bool_]) -> Self:
+        return type(self)(self.positions[kept], self.lit[kept], self.light[kept])
+
+    def steadied(self, light: Floats, positions: Indices) -> Floats:
+        """The `light` of exposures at `positions`, less the offset, and under the lamp as it was at first."""
+        dark, lit = self[~self.lit], self._sound()
+        wanted = np.append(lit.positions[:1], positions)
+        offset = dark._trend(wanted)
+        if not len(lit):
+            return light - offset
+        lamp = lit._trend(wanted) - offset
+        first, change, light = lamp[0], lamp[1:] - lamp[0], light - offset[1:]
+        scatter = np.abs(dark.light - dark._trend(dark.positions)).mean(axis=0) if len(dark) else np.inf
+        bright = np.abs(first) > np.maximum(2 * np.abs(change).max(axis=0), _BRIGHT * scatter)
+        # For half-lit masks, a change of either kind comes to nearly the same.
+        return np.where(bright, light / (1 + change / np.where(bright, first, np.inf)), light - change)
+
+    def variance(self) -> Floats | None:
+        """Of one half-lit exposure in each channel, from the differences of consecutive ones."""
+        lit = self._sound()
+        steps = np.diff(lit.light, axis=0)[np.diff(lit.positions) == 1]
+        return np.mean(steps**2, axis=0) / 2 if len(steps) >= _FEWEST_REPEATS else None
+
+    def first_impression(self) -> tuple[float, float, float]:
+        """From one visit, summed over channels: the light, and the variances of its noise and its wander.
+
+        Wander is what a straight line leaves beyond white noise, if von Neumann's ratio proves any.
+        """
+        series = self._sound().light.sum(axis=1)
+        if len(series) <= _FEWEST_REPEATS:
+            return 0.0, 0.0, 0.0
+        level, times = series.mean(), np.arange(len(series)) - (len(series) - 1) / 2
+        left = series - level - times * np.sum(times * (series - level)) / np.sum(times**2)
+        total, white = np.sum(left**2) / (len(left) - 2), np.mean(np.diff(left) ** 2) / 2
+        wanders = total > white * (1 + 3.5 / np.sqrt(len(left)))
+        return float(level - self.light[~self.lit].sum()), float(white), float(total - white) * wanders
+
+    def _trend(self, wanted: Indices) -> Floats:
+        if not len(self):
+            return np.zeros((len(wanted), self.light.shape[1]))
+        return probes.offset_trend(self.positions, self.light, wanted)
+
+    def _sound(self) -> Self:
+        """The lit references, less spikes and dropouts, which stand far out of their neighbours."""
+        lit = self[self.lit]
+        if len(lit) < 5:
+            return lit
+        series = lit.light.sum(axis=1)
+        usual = np.median(np.lib.stride_tricks.sliding_window_view(np.pad(series, 2, "reflect"), 5), axis=1)
+        return lit[np.abs(series - usual) <= 6 * np.median(np.abs(np.diff(series))) + 1e-3 * np.abs(usual)]

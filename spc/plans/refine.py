@@ -1,0 +1,97 @@
+"""Multilevel patterns that go where the scene's detail turns out to be."""
+
+from collections.abc import Generator
+
+import numpy as np
+
+from spc._support.limits import Shape
+from spc._support.settings import Budget, Positive, Seed, settings
+from spc.core.patterns import Coding, Patterns
+from spc.operators.tiles import Indices
+from spc.plans import witnesses
+from spc.plans.base import Conditions, Plan, Queries
+from spc.plans.multilevel import SIDE, Floats, Levels
+from spc.plans.survey import Survey
+
+ROUNDS = 3
+"""More gain nothing on photographs, and each waits for the rig."""
+_ROWS_PER_TILE = 14
+_BLIND_SHARE = 0.3
+"""Of the budget: what any photograph would need, and is read before anything is chosen."""
+_DB_PER_OCTAVE, _LEAST_STEP = 6.0, 1.12
+"""Doubling the readings seldom gains more than this, so a round that counts on it does not overshoot."""
+
+Reading = Generator[Patterns, Floats, bool]
+"""Returns whether the plan may go on."""
+
+
+@settings
+class Refine(Plan):
+    """A coarse picture first, and then a few rounds of the scales and directions that are strong in it.
+
+    until:  stop once the picture's estimated PSNR is this many dB. Each round then waits for a decoder.
+    pairs:  follow each mask with its complement.
+    """
+
+    kind = "refine"
+    adaptive = True
+    budget: Budget
+    until: Positive | None = None
+    seed: Seed = 0
+    pairs: bool = False
+
+    @property
+    def exposures_per_measurement(self) -> int:  # type: ignore[override]
+        return 1 + self.pairs
+
+    @property
+    def referenced(self) -> bool:
+        return True
+
+    def run(self, shape: Shape) -> Queries:
+        return self.run_under(shape, Conditions())
+
+    def run_under(self, shape: Shape, conditions: Conditions) -> Queries:
+        survey = survey_for(shape, self.budget, self.seed, "pair" if self.pairs else "mask", conditions)
+        return refined(survey, self.budget, self.until, ROUNDS)
+
+
+def survey_for(shape: Shape, budget: int, seed: int, coding: Coding, conditions: Conditions) -> Survey:
+    """With tiles so large that their means and slopes take only a part of the budget."""
+    side = max(SIDE, np.sqrt(shape[0] * shape[1] * _ROWS_PER_TILE / budget))
+    variance = conditions.noise + conditions.wander * (coding == "mask")
+    return Survey(Levels.of(shape, seed, side), coding, variance)
+
+
+def read(survey: Survey, numbers: Indices) -> Reading:
+    values = (yield survey.patterns(numbers)) if len(numbers) else np.empty(0)
+    survey.add(numbers, values)
+    return 0 < len(numbers) == len(values)
+
+
+def refined(survey: Survey, budget: int, until: float | None, rounds: int) -> Queries:
+    """Go on with a survey until it has `budget` patterns, or its picture is good enough."""
+    blind = max(round(_BLIND_SHARE * budget) if until is None else 0, 4 * survey.levels.tiles)
+    blind = min(blind, budget // 2 + 1) if rounds or until else budget
+    if len(survey) < blind and not (yield from read(survey, survey.opening(blind))):
+        rounds, budget = 0, len(survey)
+    if until is not None:
+        return (yield from _until(survey, budget, until))
+    for left in range(rounds, 0, -1):
+        goal = round(len(survey) * (budget / len(survey)) ** (1 / left))
+        if goal > len(survey) and not (yield from read(survey, survey.following(goal - len(survey)))):
+            break
+    return None
+
+
+def _until(survey: Survey, budget: int, until: float) -> Queries:
+    shown = witnesses.for_survey(survey, budget - len(survey))
+    values = (yield shown) if len(shown) else np.empty(0)
+    budget, going = budget - len(shown), len(values) == len(shown)
+    while (psnr := witnesses.estimated_psnr(survey, shown[: len(values)], values)) < until:
+        if not going or len(survey) >= budget:
+            return f"The budget ran out at an estimated {psnr:.1f} dB, short of the {until:g} dB asked for."
+        growth = np.clip(2 ** (np.floor(until - psnr) / _DB_PER_OCTAVE), _LEAST_STEP, 2)
+        goal = min(int(growth * len(survey)) + 1, budget)
+        going = yield from read(survey, survey.following(goal - len(survey)))
+    return f"It stopped at an estimated {psnr:.1f} dB, as {until:g} dB were asked for."

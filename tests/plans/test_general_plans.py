@@ -1,0 +1,173 @@
+"""Unpaired plans, Refine and Auto, on simulated benches."""
+
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from skimage import data
+
+import calibration
+import spc
+from drivers import MockRig
+from spc.core.rig import Readings
+from spc.plans import Auto, Fourier, Hadamard, Rademacher, Refine, Track
+
+PHOTOGRAPH = data.camera().reshape(64, 8, 64, 8).mean(axis=(1, 3)) / 255
+EDGE = spc.scenes.family("kinked", (96, 128), 5, levels=(0.2, 0.9))
+UNPAIRED = [
+    Hadamard(700, "sequency", pairs=False),
+    Hadamard(700, "multilevel", pairs=False),
+    Rademacher(700, pairs=False),
+    Fourier(700),
+    Refine(700),
+    Auto(700),
+]
+
+
+class Disturbed(MockRig):
+    """Its readings pass through `change(values, positions)`."""
+
+    def __init__(self, scene, change, **settings):
+        super().__init__(scene, **settings)
+        self.change = change
+
+    def expose(self, batch):
+        for readings in super().expose(batch):
+            yield Readings.of(self.change(readings.values[:, 0], batch.start + np.arange(len(readings))))
+
+
+def psnr(rig, plan, scene=PHOTOGRAPH, method="tv"):
+    return -10 * np.log10(np.mean((spc.reconstruct(spc.capture(rig, plan), method).image - scene) ** 2))
+
+
+@pytest.mark.parametrize("plan", UNPAIRED, ids=repr)
+@pytest.mark.parametrize(("bench", "lag"), [("ideal", 0), ("lab", 1), ("harsh", 3)])
+def test_clean_runs_are_supported_and_only_their_lag_is_found(plan, bench, lag):
+    recording = spc.capture(MockRig(PHOTOGRAPH, bench=bench), plan)
+    measurements = spc.measure(recording)
+    assert measurements.verdict == "supported" and recording.exposures < 1.2 * 700
+    faults = [each.message[:8] for each in measurements.findings if each.kind != "offset" or not lag]
+    assert faults == [f"Lag of {lag}"] * bool(lag)
+
+
+def test_references_follow_the_lamp_and_the_offset_without_the_judge():
+    def drifting(values, times):
+        return values * (1 - 0.2 * (times / 1000) ** 2) + 50 + 0.3 * times
+
+    recording = spc.capture(Disturbed(PHOTOGRAPH, drifting), Hadamard(1000, "sequency", pairs=False))
+    measurements = spc.measure(recording, diagnose=False)
+    expected = measurements.operator @ PHOTOGRAPH.ravel()
+    assert np.abs(measurements.values[:, 0] - expected).max() < 1  # of a drift of 200
+
+
+def test_references_measure_the_noise_and_shrug_off_a_spike():
+    def spiked(values, times):
+        return values + 300 * (times == 37)
+
+    rig = Disturbed(PHOTOGRAPH, spiked, bench={"read_noise": 2, "white": 1})
+    recording = spc.capture(rig, Hadamard(3000, pairs=False))
+    assert recording.blocks[1].role == "probe" and len(recording.blocks[0].patterns) == 32
+    measurements = spc.measure(recording)
+    assert measurements.noise == pytest.approx(2, rel=0.3)
+    assert np.std(measurements.values[:, 0] - measurements.operator @ PHOTOGRAPH.ravel()) < 2.1
+
+
+@pytest.mark.parametrize("plan", [UNPAIRED[0], Refine(700)], ids=repr)
+def test_a_lost_trigger_costs_no_quality(plan):
+    assert (
+        psnr(MockRig(PHOTOGRAPH, bench={"lost_triggers": [400]}), plan)
+        > psnr(MockRig(PHOTOGRAPH), plan) - 0.3
+    )
+
+
+def test_auto_beats_pairs_at_equal_exposures():
+    rig = MockRig(PHOTOGRAPH)
+    assert psnr(rig, Auto(1000), method="auto") > psnr(rig, Hadamard(500, "sequency"), method="auto") + 2
+
+
+def test_refine_finds_the_directions_that_matter():
+    scene = np.tile(PHOTOGRAPH[30], (64, 1))
+    assert (
+        psnr(MockRig(scene), Refine(900), scene)
+        > psnr(MockRig(scene), Hadamard(900, "multilevel"), scene) + 6
+    )
+
+
+def test_in_heavy_noise_coarse_masks_come_again():
+    quiet, noisy = (spc.capture(MockRig(PHOTOGRAPH, bench={"read_noise": n}), Auto(1000)) for n in (0.01, 16))
+    assert "again" in noisy.account and "again" not in quiet.account
+
+
+def test_wandering_light_gets_pairs():
+    walk = np.random.default_rng(0).normal(0, 2, 4000).cumsum()
+    recording = spc.capture(Disturbed(PHOTOGRAPH, lambda values, times: values + walk[times]), Auto(3000))
+    assert "showed pairs" in recording.account and 1400 < recording.measurements < 1500
+
+
+def test_slow_round_trips_get_fixed_masks():
+    rig = MockRig(EDGE)
+    found = calibration.calibrate(rig)
+    slow = replace(found, pace=replace(found.pace, batch=1.0))
+    assert "round trip" in spc.capture(rig, Auto(1000), calibration=slow).account
+    assert "tracked" in spc.capture(rig, Auto(1000), calibration=found).account
+
+
+@pytest.mark.parametrize("vertical", [False, True])
+def test_auto_tracks_an_edge(vertical):
+    scene = EDGE.T if vertical else EDGE
+    rig = MockRig(scene, 0.05, bench={"lag": 1})
+    result = spc.reconstruct(spc.capture(rig, Auto(900)))
+    assert "tracked an edge" in result.notes[-1] and result.boundary is not None
+    assert (
+        np.mean((result.image - scene) ** 2)
+        < 1e-4
+        > 10 ** (-psnr(rig, Track(900, vertical), scene, "auto") / 10)
+    )
+
+
+def test_texture_or_an_object_is_not_an_edge():
+    spotted = EDGE.copy()
+    spotted[4:9, 50:55] = 0.9 + 0.2 - spotted[4, 50]
+    for scene in spotted, EDGE + 0.15 * np.random.default_rng(0).choice([-1, 1], EDGE.shape):
+        assert "refined" in spc.capture(MockRig(scene), Auto(900)).account
+
+
+@given(
+    st.tuples(st.integers(1, 48), st.integers(1, 48)),
+    st.integers(2, 700),
+    st.sampled_from(["ideal", "harsh", {"lag": 9}, {"lost_triggers": [60, 150]}]),
+    st.sampled_from([PHOTOGRAPH, EDGE[24:72, 40:88], 0 * EDGE]),
+)
+def test_auto_never_takes_more_than_its_exposures(shape, exposures, bench, scene):
+    recording = spc.capture(MockRig(scene[: shape[0], : shape[1]], bench=bench), Auto(exposures))
+    assert recording.complete and 0 < recording.measurements <= recording.exposures <= exposures
+
+
+def test_until_stops_near_the_goal_or_says_that_the_budget_did():
+    recording = spc.capture(MockRig(PHOTOGRAPH), Auto("100%", until=28))
+    error = np.mean((spc.reconstruct(recording).image - PHOTOGRAPH) ** 2)
+    assert "stopped at" in recording.account and -10 * np.log10(error) == pytest.approx(28, abs=2)
+    assert "budget ran out" in spc.capture(MockRig(PHOTOGRAPH), Auto(300, until=40)).account
+
+
+def test_a_stopped_capture_resumes_in_a_process_with_other_threads(tmp_path, cli):
+    np.save(tmp_path / "scene.npy", PHOTOGRAPH)
+    experiment = tmp_path / "experiment.yaml"
+    experiment.write_text(
+        "rig: {kind: mock, scene: scene.npy, bench: lab}\nplan: {kind: auto, exposures: 60%, until: 30}"
+    )
+    assert "It stopped at" in cli("capture", experiment, "-o", tmp_path / "run").out
+    whole = spc.load(tmp_path / "run")
+    for name, kept in ("readings.csv", whole.exposures - 30), ("events.jsonl", 1):
+        file = tmp_path / "run" / name
+        file.write_bytes(b"".join(file.read_bytes().splitlines(keepends=True)[:kept]))
+    threads = dict.fromkeys(["NUMBA_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "3")
+    command = [sys.executable, "-m", "spc", "capture", experiment, "-o", tmp_path / "run", "--resume"]
+    subprocess.run(command, env=os.environ | threads, check=True, capture_output=True)
+    resumed = spc.load(tmp_path / "run")
+    assert resumed.blocks == whole.blocks and resumed.account == whole.account
