@@ -1,4 +1,4 @@
-"""Importing large files: the time for text, and the memory for a stack of masks."""
+"""Importing large files: the time for text, the memory for a stack of masks, and both for a trace."""
 
 import sys
 import tempfile
@@ -13,10 +13,10 @@ READINGS = 1 << 20
 MASKS, SIDE = 16_384, 256
 
 
-def _import(folder, readings, patterns, shape):
+def _import(folder, readings, patterns, shape, *options):
     """Run the command in a new process; return its seconds, its peak MB and the recording."""
     output = Path(tempfile.mkdtemp(dir=folder))
-    arguments = ["--readings", readings, "--patterns", patterns, "--shape", shape, "-o", output]
+    arguments = ["--readings", readings, "--patterns", patterns, "--shape", shape, "-o", output, *options]
     seconds, megabytes, _ = run_measured(sys.executable, "-m", "spc", "import", *arguments)
     return seconds, megabytes, spc.load(output)
 
@@ -51,8 +51,28 @@ def _mask_row(folder, random):
     return at_most(work, megabytes - path.stat().st_size / 1e6, 600, " MB", f"{seconds:.1f} s")
 
 
+def _trace_rows(folder, random):
+    """100 million 16-bit samples with dark gaps, on a clock that is 0.5 % slow."""
+    side, period = 256, 758
+    light = random.uniform(9000, 11000, 2 * side * side)
+    starts = np.rint((np.arange(len(light) + 1) + 100) * period * 1.005).astype(int)
+    table = np.lib.format.open_memmap(folder / "trace.npy", "w+", np.int16, (100_000_000, 2))
+    noise = random.normal(0, 20, 1 << 20)
+    for index, (first, level) in enumerate(zip(starts.tolist(), light, strict=False)):
+        table[first : first + 600, 0], table[first : first + 50, 1] = level + noise[7 * index :][:600], 3000
+    table.flush()
+    for form, options in ("signal", ["--trace"]), ("trigger", ["--trigger", "2"]):
+        seconds, megabytes, recording = _import(
+            folder, f"{folder / 'trace.npy'}:1", "hadamard", f"{side}x{side}", "--pairs", *options
+        )
+        assert np.std(recording.readings - light) < 1.1
+        yield at_most(f"`spc import`, 100 million samples cut by the {form}", seconds, 30, " s")
+        yield at_most("The same: memory, with the file's mapping", megabytes, 2000, " MB")
+
+
 def run():
     random = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:
         yield from _text_rows(Path(folder), random)
         yield _mask_row(Path(folder), random)
+        yield from _trace_rows(Path(folder), random)

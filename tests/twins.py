@@ -1,6 +1,7 @@
 """Generated stand-ins for the reference material, with its file names, layouts and faults."""
 
 import numpy as np
+import pywt
 import skimage.data
 from PIL import Image
 from scipy.io import savemat
@@ -9,7 +10,8 @@ from scipy.ndimage import gaussian_filter
 
 
 def write(folder):
-    for name, writer in (("inputs", lab_files), ("data/car", whole_basis), ("data/blocks", blocks)):
+    writers = {"inputs": lab_files, "data/car": whole_basis, "data/blocks": blocks}
+    for name, writer in (writers | {"data/screen": light_sensor, "data/haar": pyramid}).items():
         (folder / name).mkdir(parents=True)
         writer(folder / name, np.random.default_rng(5))
 
@@ -73,3 +75,30 @@ def blocks(folder, random):
     for axis, places in (("x", columns + 1), ("y", 24 - rows)):
         savemat(folder / f"{axis}_blk_ind.mat", {f"{axis}_blk_ind": places})
     Image.fromarray(picture).save(folder / "reference.png")
+
+
+def light_sensor(folder, random):
+    """Walsh pairs row by row, ten samples each with a black screen between, and other light around them."""
+    scene = gaussian_filter(skimage.data.horse()[4:324, 40:360] == 0, 12, output=float)[::10, ::10]
+    walsh = np.array(sorted(hadamard(32), key=lambda row: np.count_nonzero(np.diff(row))))
+    signed = (walsh @ scene @ walsh.T).ravel("F")
+    light = np.column_stack([signed[0] + signed, signed[0] - signed]).ravel() * 140 / signed[0]
+    run = np.outer(light, [0.3, 1, 1, 1, 1, 1, 0.6, 0, 0, 0]).ravel()
+    trace = np.concatenate(
+        [np.repeat([40, 60, 40, 0], [900, 700, 730, 50]), run, np.repeat([0, 60], [25, 200])]
+    )
+    table = np.column_stack([np.rint(trace + random.normal(0, 0.3, len(trace))), 50 * np.arange(len(trace))])
+    np.savetxt(
+        folder / "touch-mannequin32x32_22cm_20fps_317.csv", table, "%d", ",", header="LIGHT,ms", comments=""
+    )
+    np.save(folder / "mannequin-reference.npy", scene)
+
+
+def pyramid(folder, random):
+    scene = skimage.data.camera().reshape(64, 8, 64, 8).mean(axis=(1, 3))
+    coarse, *levels = pywt.wavedec2(scene, "haar", level=4)
+    rising = [(-down, -across, both) for down, across, both in levels]
+    coefficients = pywt.coeffs_to_array([coarse, *rising])[0] + random.normal(0, 1, scene.shape)
+    coefficients[32:] = coefficients[:, 32:] = 0
+    savemat(folder / "Jaszczak_Haar_4_128x128.mat", {"W": coefficients, "F": scene})
+    np.save(folder / "reference.npy", scene.reshape(32, 2, 32, 2).mean(axis=(1, 3)).repeat(2, 0).repeat(2, 1))

@@ -45,12 +45,13 @@ class GivenFile:
 
     def plan(self, shape: Shape) -> Plan:
         from spc.files.importing.job import Import
+        from spc.files.importing.matching import Matching
         from spc.plans.given import Given
 
         if isinstance(self.masks, np.ndarray):  # From a study made in Python.
             return Given(self.masks, self.pairs, budget=self.budget)
         layout = self.axis, self.column_major, self.flip
-        stack = Import("", str(self.masks), shape, self.pairs, False, *layout).stack()
+        stack = Import("", str(self.masks), Matching(shape, self.pairs, False, *layout)).stack()
         try:
             return Given(stack, self.pairs, budget=self.budget)
         except InputError as error:

@@ -77,3 +77,20 @@ def test_the_blocks_import_and_assemble_into_the_cameraman(imported, samples):
     picture = np.rot90(mosaic.reshape(24 * 33, -1))[198:462, 297:561]
     reference = np.asarray(Image.open(folder / "reference.png").convert("L"))
     assert np.corrcoef(picture.ravel(), reference.ravel())[0, 1] > 0.95
+
+
+def likeness(recording, reference):
+    image = spc.reconstruct(recording, "linear").image
+    return np.corrcoef(image.ravel(), np.load(reference).ravel())[0, 1]
+
+
+def test_the_raw_trace_of_a_light_sensor_gives_the_hand(imported, samples):
+    folder, options = samples / "data/screen", ("--shape", "32x32", "--column-major", "--pairs", "--trace")
+    recording = imported(folder / "touch-mannequin32x32_22cm_20fps_317.csv", "walsh2d", *options)
+    assert likeness(recording, folder / "mannequin-reference.npy") > 0.9
+
+
+def test_a_haar_map_needs_no_option(imported, samples):
+    recording = imported(samples / "data/haar/Jaszczak_Haar_4_128x128.mat:W", "haar")
+    assert recording.manifest.plan["convention"] == "4-level,rising,across,orthonormal"
+    assert likeness(recording, samples / "data/haar/reference.npy") > 0.98

@@ -18,15 +18,16 @@ def command(
     readings: Annotated[
         str,
         typer.Option(
-            metavar="FILE[:NAME]", help="MAT, NPY, NPZ, HDF5 or text; NAME is a variable or column."
+            metavar="FILE[:NAME]",
+            help="MAT, NPY, NPZ, HDF5, TDMS, XLSX or text; NAME is a variable or column.",
         ),
     ],
     patterns: Annotated[
         str,
         typer.Option(
             metavar="FILE[:NAME]",
-            help="The same formats, a TIFF stack, a folder of images or of exported masks, or a Hadamard "
-            "order: hadamard, walsh or paley.",
+            help="The same formats, a TIFF stack, a folder of images or of exported masks, or a name: "
+            "hadamard, walsh, paley, walsh2d, sequency, cake-cutting, raster, haar or fourier.",
         ),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="New folder for the recording.")],
@@ -34,6 +35,22 @@ def command(
     pairs: Annotated[
         bool, typer.Option("--pairs", help="Mask then complement, in two columns or interleaved.")
     ] = False,
+    trace: Annotated[bool, typer.Option("--trace", help="There are many samples of each exposure.")] = False,
+    trigger: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The trace's trigger line: a column, a variable or a file."),
+    ] = None,
+    start: Annotated[
+        int | None,
+        typer.Option(metavar="SAMPLE", help="Where the first exposure begins, if the trace cannot tell."),
+    ] = None,
+    count: Annotated[
+        int | None, typer.Option(help="Only this many patterns were shown, from the first.")
+    ] = None,
+    rows: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Each reading's pattern number: a column, a variable or a file."),
+    ] = None,
     truncate: Annotated[
         bool, typer.Option("--truncate", help="Where the counts differ, use the leading ones that match.")
     ] = False,
@@ -53,11 +70,14 @@ def command(
 ) -> None:
     """Make a recording from another program's files."""
     from spc.files.importing.job import Import
+    from spc.files.importing.matching import Matching
     from spc.storage.folder import save
 
-    job = Import(readings, patterns, size(shape), pairs, truncate, axis, column_major, flip, decimal)
-    recording = job.recording()
+    matching = Matching(
+        size(shape), pairs, truncate, axis, column_major, flip, trace, start=start, count=count
+    )
+    recording = Import(readings, patterns, matching, decimal, trigger, rows).recording()
     save(recording, output)
     facts = recording.summary()
     headline = f"{output}: {facts['measurements']} measurements in {recording.exposures} exposures"
-    print(f"{headline}; {facts['frame']}", *job.notes, sep="\n  ")
+    print(f"{headline}; {facts['frame']}", *matching.notes, sep="\n  ")

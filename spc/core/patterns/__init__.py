@@ -8,6 +8,7 @@ from spc.core.patterns.base import Coding, Patterns, answers, merge, picked
 from spc.core.patterns.bits import Bits
 from spc.core.patterns.boxes import Boxes
 from spc.core.patterns.grey import Grey
+from spc.core.patterns.sinusoids import Sinusoids
 from spc.core.patterns.walsh import HadamardRows
 
 __all__ = [
@@ -19,10 +20,13 @@ __all__ = [
     "Grey",
     "HadamardRows",
     "Patterns",
+    "Sinusoids",
     "answers",
     "merge",
     "picked",
 ]
 
-KINDS: dict[str, type[Patterns]] = {each.kind: each for each in (Boxes, Bits, HadamardRows, Atoms, Grey)}
+KINDS: dict[str, type[Patterns]] = {
+    each.kind: each for each in (Boxes, Bits, HadamardRows, Atoms, Grey, Sinusoids)
+}
 """The kinds that a recording can hold, by the name that it gives them."""

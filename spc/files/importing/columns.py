@@ -20,13 +20,21 @@ def without_labels(values: NDArray[Any]) -> NDArray[Any]:
     return values[:, 1:] if values.shape[1] > 1 and _counts(values[:, 0]) else values
 
 
+def without(table: Table, positions: set[Any]) -> Table:
+    kept = [column for column, position in enumerate(table.positions) if position not in positions]
+    if len(kept) in (0, len(table.positions)):
+        return table
+    headers = [table.headers[column] for column in kept]
+    return Table(table.values[:, kept], [table.positions[column] for column in kept], headers, table.notes)
+
+
 def measured(table: Table, name: str | None, pairs: bool) -> tuple[NDArray[Any], list[str]]:
     """The readings in a table, with notes on how they were chosen. `name` lists columns, or is "all"."""
     values, notes = table.values, list(table.notes)
     if name not in (None, "all"):
-        return values[:, _named(table, name)], notes
-    named = any(table.headers)
-    if len(values) == 1 or (values.shape[1] > len(values) and not named):
+        return values[:, named(table, name)], notes
+    headed = any(table.headers)
+    if len(values) == 1 or (values.shape[1] > len(values) and not headed):
         rows = [row for row in without_labels(values) if not _rises(row)]
         return (np.array(rows) if rows else values), notes
     if len(values) > 1 and _counts(values[0]):
@@ -40,7 +48,7 @@ def measured(table: Table, name: str | None, pairs: bool) -> tuple[NDArray[Any],
             f"its numbers only count up, like an index or a clock: {_list(table)}. Readings must be plain "
             "numbers, without units. To take a column anyway, add :NUMBER to the file's name"
         )
-    if named and name is None:
+    if headed and name is None:
         kept = [column for column in kept if (values[:, column] != values[0, column]).any()] or kept
         if len(kept) > (2 if pairs else 1):
             raise InputError(
@@ -74,7 +82,7 @@ def _gaps(index: NDArray[Any]) -> list[str]:
     ]
 
 
-def _named(table: Table, names: str) -> list[int]:
+def named(table: Table, names: str) -> list[int]:
     """Columns by number or by header, whatever its case and spacing, with or without its unit."""
 
     def letters(text: str) -> str:

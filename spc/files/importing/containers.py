@@ -1,9 +1,7 @@
-"""The arrays in NPY, NPZ, MAT and HDF5 files, listed before any of them is loaded."""
+"""The arrays in NPY, NPZ, MAT, HDF5 and TDMS files, listed before any of them is loaded."""
 
-import math
 import zipfile
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,34 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spc._support.limits import check_size
 from spc.errors import InputError
-
-# Deflate shrinks nothing by more than about 1,000, and a bit is the least that a value can take.
-_MOST_VALUES_PER_BYTE = 10_000
-_ALWAYS_BELIEVABLE_VALUES = 1 << 24
-_MATLAB_BYTES = {"logical": 1, "single": 4, "double": 8, "sparse": 8} | {
-    f"{sign}int{bits}": bits // 8 for sign in ("", "u") for bits in (8, 16, 32, 64)
-}
-
-
-@dataclass(frozen=True)
-class Variable:
-    name: str
-    shape: tuple[int, ...]
-    value_bytes: int
-    read: Callable[[], NDArray[Any]]
-
-    def __str__(self) -> str:
-        return f"{self.name} ({'x'.join(map(str, self.shape))})".strip()
-
-
-def check_declared(path: Path, shape: tuple[int, ...], value_bytes: int) -> None:
-    """Refuse an array that is past the limit, or larger than its file could hold."""
-    values, size = math.prod(shape), "x".join(map(str, shape))
-    check_size(f"its array of {size}", values * value_bytes)
-    if values > max(_MOST_VALUES_PER_BYTE * path.stat().st_size, _ALWAYS_BELIEVABLE_VALUES):
-        raise InputError(f"it declares an array of {size}, too large for its {path.stat().st_size:,} bytes")
+from spc.files.importing.matlab import hdf5, mat
+from spc.files.importing.variables import Variable, check_declared
 
 
 def _npy(path: Path) -> list[Variable]:
@@ -69,51 +42,34 @@ def _npz(path: Path) -> list[Variable]:
     return variables
 
 
-def _mat(path: Path) -> list[Variable]:
-    from scipy import io, sparse
+def _tdms(path: Path) -> list[Variable]:
+    from nptdms import TdmsFile
 
-    def read(name: str) -> NDArray[Any]:
-        array = io.loadmat(path, variable_names=[name], spmatrix=False)[name]
-        return array.toarray() if sparse.issparse(array) else array
+    def read(group: str, channel: str) -> NDArray[Any]:
+        with TdmsFile.open(path) as file:
+            return file[group][channel][:]
 
-    if io.matlab.matfile_version(path)[0] == 2:
-        return _hdf5(path)
-    listed = io.whosmat(path)
-    variables = [
-        Variable(name, shape, _MATLAB_BYTES[kind], partial(read, name))
-        for name, shape, kind in listed
-        if kind in _MATLAB_BYTES
+    listed = TdmsFile.read_metadata(path)
+    if listed.file_status.incomplete_final_segment:
+        raise InputError(
+            "it stops short of its last segment's end. Open it in LabVIEW or Excel and save it again"
+        )
+    return [
+        Variable(
+            f"{group.name}/{each.name}",
+            (len(each),),
+            each.dtype.itemsize,
+            partial(read, group.name, each.name),
+        )
+        for group in listed.groups()
+        for each in group.channels()
+        if len(each) and each.dtype.kind in "biufc"
     ]
-    if not variables and any(kind in ("struct", "cell") for *_, kind in listed):
-        raise InputError("its arrays are inside structs or cells. Save them as variables, or with -v7.3")
-    return variables
 
 
-def _hdf5(path: Path) -> list[Variable]:
-    import h5py
-
-    def read(name: str, reverse: bool) -> NDArray[Any]:
-        with h5py.File(path, "r") as file:
-            array = np.asarray(file[name][()])
-        return array.T if reverse else array
-
-    def visit(name: str, item: Any) -> None:
-        # A dataset may point into other files; only what this one holds is read.
-        if not isinstance(item, h5py.Dataset) or item.external or item.is_virtual or item.shape is None:
-            return
-        matlab_class = item.attrs.get("MATLAB_class")
-        if item.dtype.kind in "biufc" and matlab_class != b"char" and not name.startswith("#"):
-            reverse = matlab_class is not None  # MATLAB stores its axes in the opposite order.
-            shape = item.shape[::-1] if reverse else item.shape
-            variables.append(Variable(name, shape, item.dtype.itemsize, partial(read, name, reverse)))
-
-    variables: list[Variable] = []
-    with h5py.File(path, "r") as file:
-        file.visititems(visit)
-    return variables
-
-
-CONTAINERS = {".npy": _npy, ".npz": _npz, ".mat": _mat, ".h5": _hdf5, ".hdf5": _hdf5, ".hdf": _hdf5}
+CONTAINERS = {".npy": _npy, ".npz": _npz, ".mat": mat, ".tdms": _tdms} | dict.fromkeys(
+    [".h5", ".hdf5", ".hdf"], hdf5
+)
 
 
 def read_array(
@@ -123,12 +79,16 @@ def read_array(
     variables = CONTAINERS[path.suffix.lower()](path)
     if not variables:
         raise InputError("it holds no array of numbers")
+    whole = [variable for variable in variables if not variable.part]
     if name is not None:
-        chosen = [variable for variable in variables if variable.name == name.lstrip("/")]
+        # A field may be written as in MATLAB, and a name that is unique needs no group before it.
+        ends = f"/{name}", f"/{name.replace('.', '/')}"
+        chosen = [each for each in variables if each.name == name.lstrip("/")]
+        chosen = chosen or [each for each in variables if f"/{each.name}".endswith(ends)]
     else:
-        chosen = variables if len(variables) == 1 else list(filter(plausible, variables))
+        chosen = whole if len(whole) == 1 else list(filter(plausible, whole))
     if len(chosen) != 1:
         problem = f"it has no array {name!r}" if name else "name the array to take, as FILE:NAME"
-        raise InputError(f"{problem}. It holds {', '.join(map(str, variables[:40]))}")
+        raise InputError(f"{problem}. It holds {', '.join(map(str, whole[:40]))}")
     check_declared(path, chosen[0].shape, chosen[0].value_bytes)
     return chosen[0].name, chosen[0].read()

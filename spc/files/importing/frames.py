@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,6 +15,13 @@ from spc.files.importing.readings import numbers
 
 Axis = Literal["first", "last"]
 Flip = Literal["vertical", "horizontal", "both"]
+
+FLIPPED_AXES: dict[Flip | None, tuple[int, ...]] = {
+    None: (),
+    "vertical": (0,),
+    "horizontal": (1,),
+    "both": (0, 1),
+}
 
 _CHUNK_VALUES = 1 << 22
 
@@ -48,9 +55,6 @@ class Frames:
         flip: Flip | None,
     ) -> Self:
         """Find the pattern axis: by the frame's size, then by the `counts` that the readings allow."""
-        for name, value, kind in (("axis", axis, Axis), ("flip", flip, Flip)):
-            if value not in (None, *get_args(kind)):
-                raise InputError(f"{name} is one of {', '.join(get_args(kind))}, not {value!r}.")
         sources: list[NDArray[Any] | Stack]
         if isinstance(patterns, Stack):
             sources = [patterns]
@@ -130,7 +134,7 @@ class Frames:
 
     def __iter__(self) -> Iterator[NDArray[Any]]:
         """Chunks shaped (patterns, height, width)."""
-        flipped = {None: (), "vertical": (1,), "horizontal": (2,), "both": (1, 2)}[self.flip]
+        flipped = tuple(axis + 1 for axis in FLIPPED_AXES[self.flip])
         for chunk in self._stored_chunks():
             pixels = chunk if self._is_exact() else self._pixels(chunk[:, *self._window])
             if pixels is None:

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from spc._support.limits import frame_shape
 from spc.errors import InputError
-from spc.files.importing.containers import check_declared
 from spc.files.importing.frames import Stack
 from spc.files.importing.refusals import reading
+from spc.files.importing.variables import check_declared
 
 TIFF_SUFFIXES = (".tif", ".tiff")
 _SUFFIXES = (".png", ".bmp", ".pbm", ".pgm", ".gif", *TIFF_SUFFIXES)
@@ -54,9 +54,13 @@ def _natural(file: Path) -> list[Any]:
 
 
 def image_folder(folder: Path) -> Stack:
+    import tifffile
     from PIL import Image
 
     def read(index: int) -> NDArray[Any]:
+        if files[index].suffix.lower() in TIFF_SUFFIXES:
+            with tifffile.TiffFile(files[index]) as tiff:
+                return _page(files[index], tiff.pages[0])
         with Image.open(files[index]) as image:
             frame_shape(image.size[::-1])
             mode = {"1": "L", "LA": "L", "P": "RGB"}.get(image.mode)
@@ -72,15 +76,28 @@ def image_folder(folder: Path) -> Stack:
 def tiff_stack(path: Path, open_files: ExitStack) -> Stack | NDArray[Any]:
     import tifffile
 
-    def read(index: int) -> NDArray[Any]:
-        page = tiff.pages[index]
-        frame_shape(page.shape[:2])
-        check_declared(path, page.shape, 8)
-        return page.asarray()
-
     with reading(path):
         tiff = open_files.enter_context(tifffile.TiffFile(path))
         if len(tiff.pages) < 2:
             check_declared(path, tiff.series[0].shape, tiff.series[0].dtype.itemsize)
-            return tiff.asarray()
-    return _Pictures([path] * len(tiff.pages), read)
+            return _as_seen(tiff.asarray(), tiff.pages[0])
+    return _Pictures([path] * len(tiff.pages), lambda index: _page(path, tiff.pages[index]))
+
+
+def _page(path: Path, page: Any) -> NDArray[Any]:
+    frame_shape((page.imagelength, page.imagewidth))
+    check_declared(path, page.shape, 8)
+    picture = _as_seen(page.asarray(), page)
+    return np.moveaxis(picture, 0, -1) if page.axes.startswith("S") else picture
+
+
+def _as_seen(stored: NDArray[Any], page: Any) -> NDArray[Any]:
+    """White is the high value, however the file stores it."""
+    if page.photometric.name == "PALETTE":
+        shades = page.colormap >> 8 if page.colormap.max() > 255 else page.colormap
+        return _grey(shades.T[stored.ravel().astype(np.intp)][None]).reshape(stored.shape)
+    if page.photometric.name != "MINISWHITE":
+        return stored
+    if stored.dtype.kind not in "bu":
+        raise InputError("it stores white as zero, but has no value for black. Save it as BlackIsZero")
+    return ~stored if stored.dtype == bool else (1 << page.bitspersample) - 1 - stored

@@ -10,7 +10,7 @@ from spc.core.rig import Readings
 from spc.errors import InputError
 
 
-def numbers(values: ArrayLike, what: str) -> NDArray[Any]:
+def numbers(values: ArrayLike, what: str, complex_too: bool = False) -> NDArray[Any]:
     """`values` as an array of real numbers, without a copy where it already is one."""
     if np.ma.is_masked(values):
         raise InputError(f"The {what} have masked entries; fill them in or leave them out.")
@@ -18,7 +18,7 @@ def numbers(values: ArrayLike, what: str) -> NDArray[Any]:
         array = np.asarray(values)
     except ValueError:
         raise InputError(f"The {what} are not all of one size.") from None
-    if array.dtype.kind not in "biuf":
+    if array.dtype.kind not in "biuf" + "c" * complex_too:
         raise InputError(f"The {what} must be real numbers, not {array.dtype.name}.")
     if not array.size:
         raise InputError(f"There are no {what}: the array is empty.")
@@ -71,6 +71,9 @@ def _mismatch(readings: int, exposures: int, pairs: bool) -> str:
         advice = "If each mask was followed by its complement, add --pairs (pairs=True)."
     elif pairs and 2 * readings == exposures:
         advice = "If each pair has already been subtracted, give +-1 patterns and leave out --pairs."
+    elif readings > 2.4 * exposures:
+        advice = "If they are a trace with several samples of each exposure, add --trace (trace=True)."
+        advice += "" if pairs else " If each mask was followed by its complement, add --pairs too."
     else:
         advice = (
             f"If both start together and only the end is missing, add --truncate (truncate=True) to use "

@@ -24,6 +24,7 @@ _STARTS_WITH_NUMBER = re.compile(r'[\s"]*[-+.\d]')
 _NO_VALUE = re.compile(r"#?n/?a|null|none|#[a-z/0]+[!?]", re.IGNORECASE)
 _PRINTED_SCALAR = re.compile(r"np\.\w+\(([^()\n]*)\)")
 _PREFIXED_UNIT = re.compile(r"\d[\s,;]*([pnuμmk]?)([VAW])\b")
+_ELISION = re.compile(r"[\d.\])],?\s+\.\.\.,?\s+[-+\[\d]")
 _SWAPPED_MARKS = str.maketrans(",.", ".,")
 
 
@@ -60,7 +61,11 @@ def read_table(path: Path, decimal: Decimal | None = None, pairs: bool = False, 
 
     With `masks`, a first or last row that has one spoilt cell is refused, and not skipped as a title.
     """
-    every_line = _lines(path)
+    return table_of(_text(path), decimal, pairs, masks)
+
+
+def table_of(text: str, decimal: Decimal | None, pairs: bool, masks: bool) -> Table:
+    every_line = _lines(text)
     lines = list(filter(None, every_line))
     if not lines:
         raise InputError("it is empty")
@@ -101,14 +106,25 @@ def read_table(path: Path, decimal: Decimal | None = None, pairs: bool = False, 
     return Table(values, [column + 1 for column in numeric], headers, notes)
 
 
-def _lines(path: Path) -> list[str]:
-    """Every line, without trailing separators; comments and rows of empty cells become empty."""
+def _text(path: Path) -> str:
     check_size("Reading it as text", 8 * path.stat().st_size, "Save large arrays as NPY.")
     content = path.read_bytes()
     # Only titles can hold letters outside ASCII, so one that does not decode costs no number.
     text = unicodedata.normalize("NFKC", content.decode(json.detect_encoding(content), "replace"))
     if "\0" in text:
-        raise InputError("it is not text. Save a spreadsheet as CSV; give other files their usual suffix")
+        raise InputError(
+            "it is not text. Save a spreadsheet as XLSX or CSV; give other files their usual suffix"
+        )
+    if "..." in text and _ELISION.search(text):
+        raise InputError(
+            "it is a printed array, whose middle was left out as '...'. Those numbers are not in the file: "
+            "save the array with numpy.save or numpy.savetxt"
+        )
+    return text
+
+
+def _lines(text: str) -> list[str]:
+    """Every line, without trailing separators; comments and rows of empty cells become empty."""
     text = _PRINTED_SCALAR.sub(r"\1", text).replace("\N{MINUS SIGN}", "-").replace("[", "").replace("]", "")
     lines = list(map(str.rstrip, text.splitlines(), repeat(" \t,;")))
     if any(mark in text for mark in '#%"'):

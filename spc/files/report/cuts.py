@@ -1,0 +1,20 @@
+"""Where an imported trace was cut."""
+
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from spc.files.report.plots import _data_url
+
+
+def excerpts(event: dict[str, Any]) -> str:
+    """The trace's start, middle and end, with what was averaged shaded."""
+    figure = Figure((9, 5.4), layout="constrained")
+    for axes, excerpt in zip(figure.subplots(len(event["excerpts"])), event["excerpts"], strict=True):
+        axes.stairs(excerpt["levels"], excerpt["edges"], baseline=None)
+        for first, stop in excerpt["kept"]:
+            axes.axvspan(first, stop, color="#ff7f0e", alpha=0.25, linewidth=0)
+        axes.set_title(f"from exposure {excerpt['exposure']:,}", loc="left", fontsize="medium")
+        axes.ticklabel_format(axis="x", useOffset=False, style="plain")
+    axes.set_xlabel("sample")
+    return _data_url(figure)

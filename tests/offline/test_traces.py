@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+
+import spc
+from spc.errors import InputError
+from spc.files.report.page import page
+from tests.offline.traces import simulate
+
+SHAPE = (16, 16)
+RANDOM = np.random.default_rng(11)
+SCENE = spc.scenes.letter_f(SHAPE) + RANDOM.uniform(0.1, 0.3, SHAPE)
+MASKS = RANDOM.random((400, *SHAPE)) < 0.5
+LIGHT = np.column_stack([(each * SCENE).sum(axis=(1, 2)) for each in (MASKS, ~MASKS)]).ravel()
+
+
+def cut(trace, masks=MASKS, **options):
+    return spc.from_arrays(masks, trace, pairs=True, trace=True, **options)
+
+
+def error(readings):
+    differences = (readings - LIGHT)[0::2] - (readings - LIGHT)[1::2]
+    return np.mean(differences**2)
+
+
+@pytest.mark.parametrize("triggered", [False, True])
+@pytest.mark.parametrize(("period", "gap"), [(3, 0), (4.4, 0.25), (10, 0), (100, 0.25), (1000, 0)])
+def test_a_trace_is_as_good_as_its_settled_samples(period, gap, triggered):
+    random = np.random.default_rng(int(period))
+    trace, trigger, settled = simulate(LIGHT, period, random, gap, 0.1 * period**0.5, wander=0.003)
+    recording = cut(trace, trigger=trigger if triggered else None)
+    assert 10 * np.log10(error(recording.readings) / error(settled)) < 0.5
+
+
+@pytest.mark.parametrize("idle", [(0, 0), (0, 30), (30, 0), (900, 700)])
+@pytest.mark.parametrize("gap", [0, 0.3])
+def test_the_run_is_found_wherever_it_lies(idle, gap):
+    trace = simulate(LIGHT, 12, np.random.default_rng(0), gap, 0.05, idle=idle)[0]
+    np.testing.assert_allclose(cut(5 - 1e-9 * trace).readings, 5 - 1e-9 * LIGHT, rtol=0, atol=2e-10)
+
+
+@pytest.mark.parametrize("form", ["low", "for each pair", "late detector", "paused"])
+def test_kinds_of_trigger(form):
+    trace, trigger = np.repeat(LIGHT, 20), np.tile(np.arange(20) < 2, 800)
+    trace, trigger = np.pad(trace, 50), np.pad(trigger, 50)
+    if form == "paused":
+        trace, trigger = np.insert(trace, [4050] * 333, 0), np.insert(trigger, [4050] * 333, False)
+    trigger = {"low": ~trigger, "for each pair": np.pad(np.arange(16000) % 40 < 20, 50)}.get(form, trigger)
+    np.testing.assert_allclose(
+        cut(np.roll(trace, 7 * (form == "late detector")), trigger=trigger).readings, LIGHT
+    )
+
+
+def test_what_cannot_be_cut_is_refused_with_the_reason():
+    random = np.random.default_rng(1)
+    trace, trigger, _ = simulate(LIGHT, 10, random, 0.25, 0.05)
+    uneven = np.repeat(LIGHT, random.integers(5, 16, 800))
+    for reason, samples, options in [
+        ("rhythm", random.normal(size=8000), {}),
+        ("rhythm", uneven, {}),
+        ("more than 780", trace, {"masks": MASKS[:390]}),
+        ("light stops", simulate(LIGHT[:-6], 10, random, 0.25, 0.05)[0], {}),
+        ("799 pulses for 800", trace, {"trigger": trigger * (np.abs(np.arange(len(trace)) - 1380) > 5)}),
+        ("too few", trace[:1900], {}),
+        ("Sample 11 is not finite", np.insert(trace, 10, np.nan), {}),
+    ]:
+        with pytest.raises(InputError, match=reason):
+            cut(samples, **options)
+    with pytest.raises(InputError, match="add --trace"):
+        spc.from_arrays(MASKS, trace, pairs=True)
+
+
+def test_a_raster_that_begins_in_the_dark_needs_its_start():
+    scene = np.pad(np.random.default_rng(2).uniform(0.5, 1, (20, 24)), ((2, 2), (0, 0)))
+    trace = simulate(scene.ravel(), 10, np.random.default_rng(2), 0.3, 0.001, idle=(40, 40))[0]
+    with pytest.raises(InputError, match="--start"):
+        spc.from_arrays("raster:rows", trace, scene.shape, trace=True)
+    recording = spc.from_arrays("raster:rows", trace, scene.shape, start=400)
+    np.testing.assert_allclose(recording.readings, scene.ravel(), atol=0.005)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "npy", "npz"])
+def test_the_command_takes_a_trigger_and_the_report_shows_the_cuts(imported, tmp_path, suffix):
+    trace, trigger, _ = simulate(LIGHT, 8, np.random.default_rng(3), 0.25, 0.01)
+    table = np.column_stack([np.arange(len(trace)), trigger, trace])
+    np.savetxt(tmp_path / "scope.csv", table, "%.6g", ",", header="t,Sync,Volts", comments="")
+    np.save(tmp_path / "scope.npy", table)
+    np.savez(tmp_path / "scope.npz", sync=trigger, volts=trace)
+    np.save(tmp_path / "masks.npy", MASKS)
+    name = "2" if suffix == "npy" else "sync"
+    recording = imported(tmp_path / f"scope.{suffix}", tmp_path / "masks.npy", "--pairs", "--trigger", name)
+    np.testing.assert_allclose(recording.readings, LIGHT, atol=0.05)
+    assert recording.complete
+    if suffix == "csv":
+        assert "Cut 800 exposures by the trigger, 8.04 samples apart" in page(recording, None)
