@@ -12,6 +12,8 @@ from spc._support.notebook import Viewable
 
 Verdict = Literal["supported", "unchecked", "empty"]
 """Whether a scene predicts the readings clearly better than none does, cannot be tested, or does not."""
+MOST_MISFIT = 1.5
+"""A misfit above this means that the scene is not two regions."""
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from spc.core.result import Result
 from spc.errors import InputError
 from spc.reconstruction import METHODS
 from spc.reconstruction.judge import judge
+from spc.reconstruction.judge.verdict import upheld
 from spc.reconstruction.measuring import assemble, upright
 from spc.reconstruction.pixel_errors import with_error
 
@@ -53,8 +54,7 @@ def reconstruct(
         result = _checked(_flat(measurements), name, measurements)
     else:
         result = with_error(_checked(decode(measurements), name, measurements), name, measurements)
-    findings, notes = measurements.findings + result.findings, result.notes + measurements.notes
-    return replace(result, findings=findings, notes=notes, verdict=measurements.verdict)
+    return upheld(result, measurements)
 
 
 def _flat(measurements: Measurements) -> ArrayLike:

@@ -157,3 +157,19 @@ def test_the_verdict_reaches_the_command_its_files_and_the_report(tmp_path, cli)
         assert json.loads((tmp_path / f"{name}.npy.json").read_text())["verdict"] == verdict
         cli("report", tmp_path / name, "-m", "tv")
         assert f"Verdict <b>{verdict}</b>" in (tmp_path / name / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("plan", [plans.Track(500), plans.Bisect(500)])
+@pytest.mark.parametrize("extra", [lambda k: k / 20, lambda k: 30 * (k > 250), lambda k: 9 * np.sin(0.7 * k)])
+def test_an_adaptive_run_that_a_moving_offset_misled_is_not_supported(plan, extra):
+    scene = spc.scenes.family("smooth", (64, 64), 4, levels=(0.2, 0.9))
+    result = spc.reconstruct(spc.capture(rig(extra, scene), plan))
+    assert result.verdict != "supported" or error(result.image, scene) < 0.08
+
+
+def test_two_regions_forced_on_a_photograph_are_not_supported():
+    recording = spc.capture(MockRig(SCENES["letter"]((32, 32), 0), 0.02), plans.Raster(1024))
+    assert [spc.reconstruct(recording, each).verdict for each in ("tv", "boundary")] == [
+        "supported",
+        "unchecked",
+    ]

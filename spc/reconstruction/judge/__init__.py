@@ -42,7 +42,7 @@ def judge(recording: Recording) -> Measurements:
         return replace(measurements, notes=(verdict.TOO_FEW[1],))
     if case.courses.size:
         measurements = replace(measurements, trends=case.both(case.courses)[0][case.usable])
-    ruling, note = verdict.rule(case, measurements)
+    ruling, note = verdict.rule(case, measurements, recording)
     if ruling != "empty" and not case.shown.solid:
         measurements = levels.right_way_up(case, measurements)
     return replace(measurements, verdict=ruling, notes=(note,) if note else ())

@@ -17,6 +17,7 @@ from spc.reconstruction.judge.regression import (
     Indices,
     Regression,
     median,
+    resolution,
     spread,
 )
 from spc.reconstruction.judge.scene import SceneModel
@@ -25,6 +26,7 @@ from spc.reconstruction.shown import Shown
 _FEWEST_TIES, _FEWEST_LINES = 3, 8
 _ENOUGH_BOXES, _ENOUGH_STEPS = 1024, 1 << 17
 _MOST_LAG = 8
+_MOST_FADE = 0.03
 
 
 def clipped(recording: Recording, lag: int) -> Flags:
@@ -126,3 +128,29 @@ def seams_of(case: Case) -> tuple[Indices, float]:
     seams = np.flatnonzero(moves > 3 * median(moves))
     line = (len(moves) + 1) / (len(seams) + 1)
     return seams, line * (min(len(seams), line) >= _FEWEST_LINES)
+
+
+def unsteady(case: Case, recording: Recording) -> bool:
+    """Whether the probes among adaptive queries show that the offset or the lamp moved enough to mislead."""
+    shown = Shown.of(recording, ("measure", "probe", "pad"))
+    known, readings = case.sound[shown.first], case.series[shown.first]
+    dark = known & (shown.energy == 0)
+    runs = np.flatnonzero(dark[:-2] & dark[1:-1] & dark[2:])
+    if len(runs) < 4:
+        return False
+    # Two neighbours predict any slow course or tone, so what they leave is noise.
+    middle, outer = readings[runs + 1], readings[runs] + readings[runs + 2]
+    slope, level = np.linalg.lstsq(np.column_stack([middle, middle * 0 + 1]), outer)[0]
+    noise = max(spread(outer - slope * middle - level) / np.sqrt(2 + slope**2), resolution(readings))
+    offset = median(readings[dark])
+    moved = np.sort(np.abs(readings[dark] - offset))[-2]  # One may be wild.
+    if moved > max(median(np.abs(case.values - offset)), 8 * noise):
+        return True
+    flashes = known & ~dark & ~np.isin(shown.first, case.shown.first)
+    checks = flashes & (shown.regions == np.bincount(shown.regions, flashes).argmax())
+    times, light = shown.first[checks], readings[checks] - offset
+    return bool(
+        len(light) > 4
+        and np.ptp(light) > _MOST_FADE * abs(median(light))
+        and np.corrcoef(times, light)[0, 1] ** 2 > 0.7
+    )

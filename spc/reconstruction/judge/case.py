@@ -53,7 +53,7 @@ class Case:
         light = np.where(sound[:, None], light, np.median(light[sound][:1024], axis=0) if sound.any() else 0)
         mixture = _main_mixture(light)
         sizes = np.abs(light[:: len(light) // 256 + 1] @ mixture)
-        mixture /= median(sizes, 0.7) if median(sizes, 0.7) > 1e-9 * sizes.max() else sizes.max() or 1
+        mixture /= median(sizes, 0.9) if median(sizes, 0.9) > 1e-9 * sizes.max() else sizes.max() or 1
         lags, steady = np.zeros(len(shown), np.intp), np.ones(len(light))
         return cls(SceneModel(shown), foreign, light, sound, mixture, lags, lags == 0, steady, light[:, :0])
 

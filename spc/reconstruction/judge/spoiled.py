@@ -31,7 +31,7 @@ def clipped(case: Case) -> Iterator[Hypothesis]:
             )
             if len(np.unique(series)) < _FEWEST_LEVELS:
                 continue
-            if _is_heap(case, series, sign > 0) or (
+            if is_heap(case, series, sign > 0) or (
                 case.sums and series.max() > 0 and _falls_short(case, pile, outward)
             ):
                 yield Hypothesis(other, np.inf)
@@ -41,12 +41,16 @@ def clipped(case: Case) -> Iterator[Hypothesis]:
                 yield Hypothesis(other, shortfall**2 / (2 * len(scores) or 1) - 2 * PROOF)
 
 
-def _is_heap(case: Case, series: Floats, top: bool) -> bool:
+def is_heap(case: Case, series: Floats, top: bool) -> bool:
     """Whether the highest value cuts off a tail: it is close to the next ones, and far more common."""
     (levels, counts), model = np.unique(series, return_counts=True), case.model
+    if len(levels) < _FEWEST_LEVELS:
+        return False
     # Dark parts of a scene tie at the bottom. The top belongs to an all-on mask alone.
     common = counts[-1] > max(len(series) / 50, _FEWEST_TIES) and (model.whole or (top and levels[-1] > 0))
-    heap = counts[-1] > 4 * counts[-9:-1].max() or (common and top and model.all_on is not None)
+    heap = counts[-1] > 4 * counts[-3 if common else -9 : -1].max() or (
+        common and top and model.all_on is not None
+    )
     return bool(heap and levels[-1] - levels[-2] < levels.std() / 2 and (model.dense or common))
 
 

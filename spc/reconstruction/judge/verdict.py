@@ -1,11 +1,14 @@
 """Does a scene predict the corrected readings clearly better than no scene does?"""
 
+from dataclasses import replace
+
 import numpy as np
 
 from spc.core.measurements import Measurements
-from spc.core.result import Verdict
+from spc.core.recording import Recording
+from spc.core.result import MOST_MISFIT, Result, Verdict
 from spc.errors import MisfitError
-from spc.reconstruction.judge import boxes, detail
+from spc.reconstruction.judge import boxes, detail, spoiled
 from spc.reconstruction.judge.case import Case
 from spc.reconstruction.judge.regression import CLEAR, HINT, Floats, median, spread
 from spc.reconstruction.judge.scene import covers_frame
@@ -14,7 +17,7 @@ from spc.reconstruction.noise import FEWEST_TWINS
 FEWEST_PATTERNS = 16
 _FEWEST_FOR_NOTHING = 48
 """With fewer values, and no measure of their noise, a real scene often leaves no evidence."""
-_LEVEL_SIGMAS = 6.0
+_LEVEL_SIGMAS, _LEAST_FIT = 6.0, 0.9
 _MOST_UNVOUCHED = 0.2
 """The share of the variance that may come from what could as well be a fault."""
 
@@ -40,21 +43,45 @@ TOO_FEW = _unchecked("there are too few readings")
 _FAINT = _unchecked("the readings show no clear sign of a scene, so it may be only noise")
 
 
-def rule(case: Case, measurements: Measurements) -> Ruling:
+def rule(case: Case, measurements: Measurements, recording: Recording) -> Ruling:
     """Raises MisfitError for imported readings that vary, but not as their patterns would make them."""
     noise = None if measurements.noise is None else np.sqrt(measurements.noise**2 @ case.mixture**2)
     ruling = (
         _of_boxes(case, noise, measurements.offset_known) if case.shown.solid else _of_patterns(case, noise)
     )
-    reason = _reservation(case) if ruling is SUPPORTED else None
+    reason = _reservation(case, recording) if ruling is SUPPORTED else None
     return _unchecked(reason) if reason else ruling
 
 
-def _reservation(case: Case) -> str | None:
+def upheld(result: Result, measurements: Measurements) -> Result:
+    """A result with the verdict on its readings, unless the picture itself fails to explain them."""
+    areas = measurements.each(lambda stack: stack.energy() if stack.solid else np.nan)
+    verdict, note = measurements.verdict, ""
+    if verdict == "supported" and result.boundary is not None and (result.misfit or 0) > MOST_MISFIT:
+        verdict, note = _unchecked("two regions do not explain the readings")
+    elif (
+        verdict == "supported"
+        and areas.max() > 2 * areas.min()
+        and result.fit is not None
+        and result.fit < _LEAST_FIT
+    ):
+        # Queries crowd where their plan expected something, and say little of the rest if it was wrong.
+        verdict, note = _unchecked("it predicts the queries that it was not made from poorly")
+    notes = *result.notes, *measurements.notes, *filter(None, [note])
+    return replace(result, verdict=verdict, findings=measurements.findings + result.findings, notes=notes)
+
+
+def _reservation(case: Case, recording: Recording) -> str | None:
     """Why the picture of an evident scene may still be wrong."""
     shown, model = case.shown, case.model
     if shown.solid and not shown.scan:
-        return None
+        if spoiled.is_heap(case, recording.raw.values[recording.raw.flags == 0] @ case.mixture, top=True):
+            return "many readings share the highest value, as they do when the detector clips"
+        return (
+            "the offset or the lamp moved while the plan was asking"
+            if boxes.unsteady(case, recording)
+            else None
+        )
     # Random patterns stand in for each other, and those of an ordered basis do not.
     if not (shown.solid or case.usable.all()):
         spare = 0.33 if model.dense else 0.12 if model.alike else 0.02
