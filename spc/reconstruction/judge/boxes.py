@@ -144,7 +144,9 @@ def unsteady(case: Case, recording: Recording) -> bool:
     noise = max(spread(outer - slope * middle - level) / np.sqrt(2 + slope**2), resolution(readings))
     offset = median(readings[dark])
     moved = np.sort(np.abs(readings[dark] - offset))[-2]  # One may be wild.
-    if moved > max(median(np.abs(case.values - offset)), 8 * noise):
+    signal = case.values - np.interp(case.shown.first, shown.first[dark], readings[dark])
+    # Between two probes the offset is not known, so the fainter queries set the scale.
+    if moved > max(2 * median(np.abs(signal), 0.3), 8 * noise):
         return True
     flashes = known & ~dark & ~np.isin(shown.first, case.shown.first)
     checks = flashes & (shown.regions == np.bincount(shown.regions, flashes).argmax())
