@@ -131,11 +131,7 @@ def _of_patterns(case: Case, noise: Floats | None) -> Ruling:
     heavy = case.foreign and not case.model.alike and _kurtosis(values) > 10
     if heavy and all_on is not None and abs(case.values[all_on] - median(values)) < np.ptp(values) / 4:
         raise MisfitError(_MISFIT)
-    if (
-        case.detail_evidence > HINT
-        or level > _LEVEL_SIGMAS - 1
-        or (found.plausible and by_noise is not EMPTY)
-    ):
+    if case.detail_evidence > HINT or ((found.plausible or level > HINT) and by_noise is not EMPTY):
         return _FAINT
     if by_noise is EMPTY:
         return EMPTY
