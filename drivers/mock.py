@@ -22,6 +22,8 @@ class MockRig(Rig):
     A measured `illumination` (height, width) takes the place of its beam.
     """
 
+    simulated = True
+
     def __init__(
         self,
         scene: ArrayLike,

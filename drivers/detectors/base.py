@@ -6,7 +6,10 @@ from spc.core.rig import Readings
 
 
 class Detector(Protocol):
-    """Reads the light on request, which is all that stepped timing needs."""
+    """Reads the light on request, which is all that stepped timing needs.
+
+    A spectrometer also has `wavelengths`: one for each channel, in nanometres.
+    """
 
     name: str
     channels: int

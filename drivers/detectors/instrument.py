@@ -1,4 +1,4 @@
-"""A serial instrument that speaks lines of text."""
+"""An instrument that speaks lines of text, on a serial port or through VISA."""
 
 import math
 import os
@@ -9,7 +9,8 @@ from contextlib import suppress
 
 from drivers.detectors import profile as profiles
 from drivers.detectors.base import Detector
-from drivers.link.lines import BITS_PER_BYTE, TICK, Clock, open_line
+from drivers.detectors.visa import VisaLine, is_resource
+from drivers.link.lines import BITS_PER_BYTE, TICK, Character, Clock, Line, open_line
 from drivers.link.session import Opener
 from spc.core.rig import SATURATED, Readings
 from spc.errors import RigError
@@ -22,8 +23,15 @@ _QUEUED_BYTES, _USB_SECONDS = 64, 0.02
 """What a board may have printed and not yet sent, and how long an adapter may sit on it."""
 
 
+class _Silence(RigError):
+    pass
+
+
 class Instrument(Detector):
-    """`profile` is a built-in name or a YAML file. `setup` commands follow the profile's own."""
+    """`profile` is a built-in name or a YAML file. `setup` commands follow the profile's own.
+
+    `port` is a serial port or a VISA resource. `visa` chooses PyVISA's backend, and lets `port` be an alias.
+    """
 
     def __init__(
         self,
@@ -31,25 +39,49 @@ class Instrument(Detector):
         profile: str | os.PathLike[str],
         baud: int | None = None,
         setup: Sequence[str] = (),
+        visa: str | None = None,
         *,
-        opener: Opener = open_line,
+        opener: Opener | None = None,
         clock: Clock = time,
     ) -> None:
         self._profile = known = profiles.load(profile)
         # The setup changes gain and lag, so it is part of the name that a calibration is tied to.
         self.name = f"{known.name} ({'; '.join(setup)})" if setup else known.name
         self.channels, self.full_scale = known.channels, known.full_scale
-        self._label, self._baud, self._clock = f"{known.name} on {port}", baud or known.baud, clock
-        self._line, self._unread = opener(port, self._baud), b""
-        self._in_step = True
+        self._label, self._clock, self._in_step = f"{known.name} on {port}", clock, True
+        self._bauds = (baud,) if baud else (known.baud, *known.other_bauds)
+        for each in self._bauds[:-1]:
+            with suppress(_Silence):
+                self._connect(port, each, visa, opener)
+                self._bauds = (each,)
+                break
+        else:
+            self._connect(port, self._bauds[-1], visa, opener)
         try:
             self._set_up([*known.setup, *setup])
         except BaseException:
             self.close()
             raise
 
+    def _connect(self, port: str, baud: int, visa: str | None, opener: Opener | None) -> None:
+        known = self._profile
+        character = Character(known.data_bits, known.parity, known.stop_bits)
+        self._baud, self._unread, self._on_bus = baud, b"", False
+        self._line: Line
+        if visa is not None or is_resource(port):
+            self._line = line = VisaLine(port, visa or "", baud, character, known.timeout)
+            self._on_bus = not line.is_serial
+        else:
+            self._line = opener(port, baud) if opener else open_line(port, baud, character)
+        try:
+            self._get_in_step()
+        except BaseException as error:
+            self.close()
+            if self._on_bus and isinstance(error, _Silence):  # No other rate would help.
+                raise RigError(str(error)) from None
+            raise
+
     def _set_up(self, commands: list[str]) -> None:
-        self._get_in_step()
         for command in commands:
             self._send(command)
             # Asking each time names the culprit, and keeps a slow instrument's input from overflowing.
@@ -61,6 +93,8 @@ class Instrument(Detector):
         if not self._in_step:
             self._get_in_step()
         self._in_step = False
+        if profile.status and profile.status.latches:
+            self._ask(profile.status.query)  # What it has latched belongs to earlier masks.
         values = self._measure(profile.query) if profile.query else self._overhear()
         limit = profile.full_scale or math.inf
         saturated = self._overloaded() or not all(abs(value) < limit for value in values)
@@ -78,15 +112,17 @@ class Instrument(Detector):
         profile = self._profile
         knock = ["*IDN?"] if profile.identity else [profile.query] if profile.query else []
         is_answer = self._is_identity if profile.identity else self._numbers
-        heard = ""
+        heard, deadline = "", self._clock.monotonic() + profile.timeout
         for attempt in range(math.ceil(profile.timeout / _KNOCK_SECONDS)):
-            for command in (*profile.greeting, *knock):
+            for command in (*(profile.bus_greeting if self._on_bus else profile.greeting), *knock):
                 self._send(command)
             for heard in self._lines(_KNOCK_SECONDS):
                 if is_answer(heard):
                     if profile.query and not profile.identity and (attempt or not self._in_step):
                         self._await_silence(profile.timeout)
                     return
+            if self._clock.monotonic() > deadline:
+                break
         expected = f"the name {profile.identity!r}" if profile.identity else f"{self.channels} number(s)"
         raise self._silence(f"did not send {expected}", heard)
 
@@ -141,7 +177,9 @@ class Instrument(Detector):
         return bool(int(answer) & status.overload)
 
     def _send(self, command: str) -> None:
-        self._line.write((command + profiles.ENDINGS[self._profile.ending]).encode())
+        self._line.write(
+            (command + profiles.ENDINGS["lf" if self._on_bus else self._profile.ending]).encode()
+        )
 
     def _await_silence(self, seconds: float) -> None:
         self._unread = b""
@@ -161,9 +199,10 @@ class Instrument(Detector):
                 raise RigError(f"{self._label} sends no line endings. Is it set to {self._baud} baud?")
             yield from filter(None, (line.decode(errors="replace").strip() for line in lines))
 
-    def _silence(self, what: str, heard: str) -> RigError:
+    def _silence(self, what: str, heard: str) -> _Silence:
         last = f" The last that it sent was {heard[-80:]!r}." if heard else ""
-        return RigError(
-            f"{self._label} {what} within {self._profile.timeout:g} s.{last} Check the cable, and that it is "
-            f"set to {self._baud} baud."
+        bauds = " or ".join(map(str, self._bauds))
+        check = (
+            "the cable and the address" if self._on_bus else f"the cable, and that it is set to {bauds} baud"
         )
+        return _Silence(f"{self._label} {what} within {self._profile.timeout:g} s.{last} Check {check}.")

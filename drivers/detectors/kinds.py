@@ -1,5 +1,6 @@
 """Detectors by the name that YAML files use. Each is a settings class whose `open()` returns the device."""
 
+from dataclasses import asdict
 from functools import partial
 from typing import Annotated, Any
 
@@ -7,16 +8,18 @@ from pydantic import BeforeValidator, Field
 
 from drivers.detectors import profile as profiles
 from drivers.detectors.base import Detector
+from drivers.detectors.daq import NiDaq, Wiring
 from drivers.detectors.function import FunctionDetector
 from drivers.detectors.instrument import Instrument
+from drivers.detectors.spectrometer import Ocean
 from drivers.detectors.uno import BAUD, INTEGRATION, LONGEST_EXPOSURE, SHORTEST_EXPOSURE, Uno
 from drivers.link.settings import Baud
 from spc._support.own_code import OwnCode
-from spc._support.settings import settings
+from spc._support.settings import Count, NonNegative, Positive, settings
 from spc._support.yaml_files import FilePath, by_kind
 from spc.errors import InputError
 
-KINDS = {"uno": f"{__name__}:UnoSettings"} | dict.fromkeys(
+KINDS = {name.lower(): f"{__name__}:{name}Settings" for name in ("Uno", "NiDaq", "Ocean")} | dict.fromkeys(
     ["instrument", *profiles.BUILT_IN], f"{__name__}:InstrumentSettings"
 )
 
@@ -37,9 +40,39 @@ class InstrumentSettings:
     profile: FilePath
     baud: Baud | None = None
     setup: tuple[str, ...] = ()
+    visa: str | None = None
 
     def open(self) -> Instrument:
-        return Instrument(self.port, self.profile, self.baud, self.setup)
+        return Instrument(self.port, self.profile, self.baud, self.setup, self.visa)
+
+
+_Seconds = Annotated[Positive, Field(le=60)]
+
+
+@settings
+class NiDaqSettings:
+    channel: str
+    trigger: str | None = None
+    volts: Positive = 10.0
+    wiring: Annotated[Wiring, BeforeValidator(lambda text: str(text).lower())] = "default"
+    rate: Positive = 10_000.0
+    integration: _Seconds = INTEGRATION
+    skip: NonNegative = 0.0
+
+    def open(self) -> NiDaq:
+        return NiDaq(**asdict(self))
+
+
+@settings
+class OceanSettings:
+    serial: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
+    integration: _Seconds = INTEGRATION
+    span: tuple[Positive, Positive] | None = None
+    bands: Count | None = None
+    discard: Annotated[int, Field(ge=0, le=100)] = 2
+
+    def open(self) -> Ocean:
+        return Ocean(**asdict(self))
 
 
 class OwnDetector(OwnCode):

@@ -1,4 +1,4 @@
-"""How to talk to a serial instrument, as a YAML file describes it."""
+"""How to talk to an instrument, as a YAML file describes it."""
 
 import os
 import re
@@ -17,14 +17,16 @@ BUILT_IN = {
 }
 ENDINGS = {"lf": "\n", "cr": "\r", "crlf": "\r\n"}
 
+_LOWER = BeforeValidator(lambda text: str(text).lower())
 _Text = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 
 
 @settings
 class StatusQuery:
-    """Asked after each reading. The answer is a whole number; the others are masks for its bits."""
+    """Asked after each reading, and also before if it `latches`. The answer's bits are masked by the rest."""
 
     query: _Text
+    latches: bool = False
     overload: int = 0
     failure: int = 0
     failure_means: str = "a failure"
@@ -35,9 +37,14 @@ class Profile:
     """docs/serial.md explains each key."""
 
     name: _Text
-    baud: Baud
-    ending: Annotated[Literal["lf", "cr", "crlf"], BeforeValidator(lambda text: str(text).lower())] = "lf"
+    baud: Baud = 9600
+    other_bauds: tuple[Baud, ...] = ()
+    data_bits: Literal[7, 8] = 8
+    parity: Annotated[Literal["none", "even", "odd"], _LOWER] = "none"
+    stop_bits: Literal[1, 2] = 1
+    ending: Annotated[Literal["lf", "cr", "crlf"], _LOWER] = "lf"
     greeting: tuple[_Text, ...] = ()
+    bus_greeting: tuple[_Text, ...] = ()
     identity: _Text | None = None
     setup: tuple[_Text, ...] = ()
     errors: _Text | None = None

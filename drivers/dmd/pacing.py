@@ -34,7 +34,9 @@ class Stepper:
     def run(self, masks: NDArray[np.bool_]) -> Readings:
         self._modulator.show(self._mapping.expand(masks[0]))
         sleep(self._settle)
-        return self._detector.read()
+        readings = self._detector.read()
+        self._modulator.confirm()
+        return readings
 
     def seconds(self, patterns: Patterns) -> float:
         return patterns.exposures * self._step_seconds

@@ -53,7 +53,14 @@ class DmdRig(Rig):
         # Lag and flat field change with timing and placement, so these are part of the name that a
         # calibration is tied to.
         name = f"{modulator.name} and {detector.name}, {self._pacer}, {mapping}"
-        self.info = RigInfo(name, mapping.shape, detector.channels, full_scale=detector.full_scale)
+        self.info = RigInfo(
+            name,
+            mapping.shape,
+            detector.channels,
+            "",
+            detector.full_scale,
+            getattr(detector, "wavelengths", None),
+        )
 
     def expose(self, batch: Batch) -> Iterator[Readings]:
         if batch.patterns.shape != self.info.shape:

@@ -38,6 +38,7 @@ class SerialRig(Rig):
     ) -> None:
         self._session = Session(os.fspath(port), baud, timeout, reconnect, opener, clock)
         self.info = self._session.device.info
+        self.simulated = Ability.STAGES in self._session.device.abilities
         if Ability.SHOWS not in self._session.device.abilities:
             self.close()
             raise RigError(
@@ -54,6 +55,12 @@ class SerialRig(Rig):
         finally:
             if not exchange.complete:
                 self._session.abandon(exchange)
+
+    def stage(self, step: str) -> None:
+        """Have a `simulated` rig do what `calibration.calibrate` asks of a person."""
+        if not self.simulated:
+            raise RigError(f"{self.info.name} is not a mock: someone at the bench must change what it sees.")
+        self._session.deliver(requests.stage(step))
 
     def _stream(self, exchange: Exchange, patterns: Patterns) -> Iterator[Readings]:
         """Whole patterns only, so that a pair is never split by a loss."""

@@ -4,6 +4,7 @@ import numpy as np
 
 from drivers.link.messages import (
     VERSION,
+    Ability,
     Decoder,
     Hello,
     Identity,
@@ -16,7 +17,7 @@ from drivers.link.messages import (
     Welcome,
     encode,
 )
-from drivers.link.requests import Header, Operation, reading_record
+from drivers.link.requests import VIEWS, Header, Operation, reading_record
 from spc.core.rig import Batch, Readings
 from spc.errors import RigError
 
@@ -32,6 +33,7 @@ class Job:
     def __init__(self, number: int, identity: Identity) -> None:
         self.number, self._identity = number, identity
         self._header: Header | None = None
+        self.view: str | None = None
         self._waiting = bytearray()
         self._ring = np.empty(0, reading_record(identity.info.channels))
         self._received = self._started = self._taken = self._sent = 0
@@ -42,7 +44,11 @@ class Job:
         data = piece.tail
         if piece.offset != self._received or not data or self._state != State.FINE:
             return
-        if not self._received and data[0] != Operation.IDLE:
+        if not self._received and data[0] == Operation.STAGE and Ability.STAGES in self._identity.abilities:
+            if len(data) < 2 or data[1] >= len(VIEWS):
+                raise RigError("The request has an unknown view.")
+            self.view = VIEWS[data[1]]
+        elif not self._received and data[0] != Operation.IDLE:
             self._header = header = Header.unpack(data, self._identity.info.shape)
             self._ring = np.empty(min(header.exposures, self._identity.reading_buffer), self._ring.dtype)
             data = data[header.size :]
@@ -106,7 +112,7 @@ class Device:
 
     def __init__(self, identity: Identity) -> None:
         self._identity, self._decoder = identity, Decoder()
-        self.job = Job(0, identity)
+        self.job, self.view = Job(0, identity), VIEWS[0]
         self._session: int | None = None
         self._hello: Hello | None = None
         self._question: Piece | Poll | None = None
@@ -118,6 +124,7 @@ class Device:
                 self._hello, self._question = message, None
                 if message.number != self._session:
                     self._session, self.job = message.number, Job(message.number, self._identity)
+                    self.view = VIEWS[0]  # A host that died while calibrating leaves no card in view.
             elif isinstance(message, Piece | Poll):
                 self._consider(message)
 
@@ -130,6 +137,7 @@ class Device:
         if isinstance(message, Piece):
             try:
                 self.job.accept(message)
+                self.view = self.job.view or self.view
             except RigError as error:
                 self.job.fail(str(error))
         elif message.wanted:

@@ -6,7 +6,7 @@ import socket
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Protocol
+from typing import Literal, NamedTuple, Protocol
 from urllib.parse import urlsplit
 
 import serial
@@ -32,6 +32,17 @@ WRITE_SECONDS = 3.0
 
 class LineError(RigError):
     """A port cannot be opened, or has gone."""
+
+
+class Character(NamedTuple):
+    """How a serial line frames each byte."""
+
+    data_bits: Literal[7, 8] = 8
+    parity: Literal["none", "even", "odd"] = "none"
+    stop_bits: Literal[1, 2] = 1
+
+
+_8N1 = Character()
 
 
 class Line(Protocol):
@@ -61,9 +72,18 @@ def _naming(port: str) -> Iterator[None]:
 
 
 class PortLine(Line):
-    def __init__(self, port: str, baud: int) -> None:
+    def __init__(self, port: str, baud: int, character: Character = _8N1) -> None:
         self._name = port
-        self._port = serial.serial_for_url(port, baud, timeout=TICK, exclusive=True, do_not_open=True)
+        self._port = serial.serial_for_url(
+            port,
+            baud,
+            character.data_bits,
+            character.parity[0].upper(),
+            character.stop_bits,
+            timeout=TICK,
+            exclusive=True,
+            do_not_open=True,
+        )
         if not port.lower().startswith(
             "rfc2217:"
         ):  # That handler refuses the setting, and has its own limit.
@@ -125,7 +145,7 @@ def host_and_port(address: str) -> tuple[str, int]:
     raise InputError(f"Expected HOST:PORT, as in 127.0.0.1:5000, not {address!r}.")
 
 
-def open_line(port: str, baud: int) -> Line:
+def open_line(port: str, baud: int, character: Character = _8N1) -> Line:
     """Open a port name or pyserial URL, or say what to do about it."""
     if baud < 1:
         raise InputError(f"A baud rate cannot be {baud}.")
@@ -138,7 +158,7 @@ def open_line(port: str, baud: int) -> Line:
                 f"Cannot reach {port}: {error}. Is `spc serve --listen` running there?"
             ) from error
     try:
-        return PortLine(port, baud)
+        return PortLine(port, baud, character)
     except _OPENING_ERRORS as error:
         raise LineError(f"Cannot open {port}: {_remedy(error)}") from error
 
@@ -146,6 +166,10 @@ def open_line(port: str, baud: int) -> Line:
 def _remedy(error: BaseException) -> str:
     # On Windows pyserial gives the cause only as text, and a busy port is a PermissionError.
     code, text = getattr(error, "errno", None), str(error)
+    if text.endswith(", 31)"):
+        return (
+            "Windows reports a fault in the device or its driver. Plug it in again, or reinstall the driver."
+        )
     if code in (errno.EBUSY, errno.EAGAIN) or "PermissionError" in text:
         return (
             "it is busy. Close the other program that uses it, such as a serial monitor or another capture."

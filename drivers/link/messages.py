@@ -6,6 +6,8 @@ from enum import IntEnum, IntFlag
 from struct import Struct
 from typing import NamedTuple, Self
 
+import numpy as np
+
 from drivers.link.framing import Deframer, frame
 from spc._support.limits import MAX_CHANNELS, MAX_PIXELS
 from spc.core.rig import RigInfo
@@ -112,6 +114,7 @@ class Ability(IntFlag):
     SHOWS = 1
     READS = 2
     TRIGGERS = 4
+    STAGES = 8
 
 
 _IDENTITY = Struct("<BIIHHIIdff")
@@ -131,17 +134,22 @@ class Identity:
 
     def pack(self) -> bytes:
         info = self.info
-        return _IDENTITY.pack(
-            self.abilities,
-            *info.shape,
-            info.channels,
-            self.largest_piece,
-            self.request_buffer,
-            self.reading_buffer,
-            math.nan if info.full_scale is None else info.full_scale,
-            self.batch_seconds,
-            self.exposure_seconds,
-        ) + f"{info.name}\0{info.setup}".encode(errors="replace")
+        wavelengths = b"\0" + np.array(info.wavelengths, "<f4").tobytes() if info.wavelengths else b""
+        return (
+            _IDENTITY.pack(
+                self.abilities,
+                *info.shape,
+                info.channels,
+                self.largest_piece,
+                self.request_buffer,
+                self.reading_buffer,
+                math.nan if info.full_scale is None else info.full_scale,
+                self.batch_seconds,
+                self.exposure_seconds,
+            )
+            + f"{info.name}\0{info.setup}".encode(errors="replace")
+            + wavelengths
+        )
 
     @classmethod
     def of(cls, welcome: Welcome, port: str) -> Self:
@@ -159,6 +167,12 @@ class Identity:
             and all(0 <= each < math.inf for each in seconds)
         ):
             raise RigError(f"{port} describes a device that cannot exist: {fields}. Check its firmware.")
-        name, _, setup = welcome.tail[_IDENTITY.size :].decode(errors="replace").partition("\0")
-        info = RigInfo(name, (height, width), channels, setup, scale if math.isfinite(scale) else None)
+        *texts, rest = (*welcome.tail[_IDENTITY.size :].split(b"\0", 2), b"", b"")[:3]
+        name, setup = (text.decode(errors="replace") for text in texts)
+        wavelengths = (
+            tuple(np.frombuffer(rest, "<f4").astype(float).round(3)) if len(rest) == 4 * channels else None
+        )
+        info = RigInfo(
+            name, (height, width), channels, setup, scale if math.isfinite(scale) else None, wavelengths
+        )
         return cls(info, Ability(abilities), piece, requests, readings, *seconds)

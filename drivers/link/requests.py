@@ -24,6 +24,11 @@ class Operation(IntEnum):
     HADAMARD = 0x04
     READ = 0x10
     ARM = 0x11
+    STAGE = 0x20
+
+
+VIEWS = ("scene", "white", "target", "blocked")
+"""What a simulated rig can be asked to look at."""
 
 
 TALLY = np.dtype([("sum", "<u4"), ("samples", "<u2"), ("flags", "u1")])
@@ -137,6 +142,10 @@ class Request:
 def idle(padding: int = 0) -> Request:
     """Ends the request before it. Padded, it measures the line."""
     return Request(bytes(1 + padding))
+
+
+def stage(view: str) -> Request:
+    return Request(bytes([Operation.STAGE, VIEWS.index(view)]))
 
 
 def detect(operation: Operation, argument: int, readings: int) -> Request:

@@ -32,8 +32,9 @@ def identity_of(rig: Rig) -> Identity:
     one, many = rig.seconds(pairs[-1:]) or 0.0, rig.seconds(pairs) or 0.0
     each = max(many - one, 0) / (pairs.exposures - 2)
     readings = _BUFFER_BYTES // reading_record(rig.info.channels).itemsize
+    abilities = Ability.SHOWS | Ability.STAGES if getattr(rig, "simulated", False) else Ability.SHOWS
     return Identity(
-        rig.info, Ability.SHOWS, _LARGEST_PIECE, _BUFFER_BYTES, readings, max(one - 2 * each, 0), each
+        rig.info, abilities, _LARGEST_PIECE, _BUFFER_BYTES, readings, max(one - 2 * each, 0), each
     )
 
 
@@ -58,6 +59,7 @@ class Server:
     def __init__(self, rig: Rig) -> None:
         self._rig = rig
         self.device = Device(identity_of(rig))
+        self._view = self.device.view
         self._changed = threading.Condition()
         self._stopping = threading.Event()
 
@@ -100,10 +102,13 @@ class Server:
         job = self.device.job
         try:
             with self._changed:
-                job = self.device.job
+                job, view = self.device.job, self.device.view
                 if (batch := job.next_batch()) is None:
                     self._changed.wait(wait)
                     return
+            if view != self._view:
+                self._rig.stage(view)  # type: ignore[attr-defined]
+                self._view = view
             self._show(job, batch)
         except Exception as error:
             text = str(error) if isinstance(error, SpcError) else f"{type(error).__name__}: {error}"

@@ -24,6 +24,10 @@ class Modulator(ABC):
     def show(self, mirrors: NDArray[np.bool_]) -> None:
         """Put up a frame shaped `size`, and keep it there."""
 
+    def confirm(self) -> None:
+        """Raise if the frame that was last shown is no longer there. Called once it has been read."""
+        return
+
     def idle(self) -> None:
         """Rest the mirrors until they are next used."""
         self.show(np.zeros(self.size, bool))

@@ -29,9 +29,10 @@ class ScreenSettings:
 @settings
 class Dlpc900Settings:
     device: _Number | None = None
+    idle_mode: bool = False
 
     def open(self) -> Modulator:
-        return modulators.Dlpc900(self.device)
+        return modulators.Dlpc900(self.device, self.idle_mode)
 
 
 @settings

@@ -1,5 +1,11 @@
 """A DMD or projector that the computer sees as a second screen."""
 
+import sys
+import time
+from contextlib import ExitStack
+from functools import cached_property
+
+import mss
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,6 +15,8 @@ from spc.live import monitors
 from spc.live.window import Window, window_problem
 
 _BORDER = 2  # Pixels that OpenCV's full-screen window may be out by.
+_SHADES = 8  # How far from black or white a colour profile may move them.
+_PAINT_SECONDS = 1.0
 
 
 class Screen(Modulator):
@@ -21,9 +29,15 @@ class Screen(Modulator):
         if problem := window_problem():
             raise RigError(f"The screen modulator cannot open its window: {problem}.")
         self._monitor = _choose(monitor)
+        if sys.platform == "darwin" and not self._monitor.is_primary:
+            raise RigError(
+                "On macOS, OpenCV cannot fill a second display. Make the modulator the main display, and "
+                "name it as 'monitor'."
+            )
         self.size = (self._monitor.height, self._monitor.width)
         self.name = f"screen {self._monitor.model or self._monitor.name}"
         self._window = Window("spc masks", self._monitor, full_screen=True)
+        self._shown, self._opened = np.zeros(self.size, np.uint8), ExitStack()
         try:
             self.idle()
             self._window.wait(warm_up)
@@ -35,13 +49,55 @@ class Screen(Modulator):
 
     def show(self, mirrors: NDArray[np.bool_]) -> None:
         self._check_place()
-        self._window.show(mirrors * np.uint8(255))
+        self._shown = mirrors * np.uint8(255)
+        self._window.show(self._shown)
+        deadline = time.monotonic() + _PAINT_SECONDS
+        while not self._is_on_screen():
+            if time.monotonic() > deadline:
+                raise self._spoilt()
+            self._window.key()
+
+    def confirm(self) -> None:
+        if not self._is_on_screen():
+            raise self._spoilt()
+
+    def _is_on_screen(self) -> bool:
+        """By a screenshot, which shows whatever the window itself cannot know."""
+        import cv2
+
+        exact, monitor = self._check_place(), self._monitor
+        try:
+            box = monitor.x, monitor.y, monitor.x + monitor.width, monitor.y + monitor.height
+            seen = np.asarray(self._desktop.grab(box))
+        except mss.ScreenShotError as error:
+            raise RigError(
+                f"Cannot read the masks back from the screen ({error}). On Linux, use X11."
+            ) from error
+        if seen.shape[:2] != self.size:
+            return False
+        wrong = cv2.absdiff(cv2.cvtColor(seen, cv2.COLOR_BGRA2GRAY), self._shown)[
+            _BORDER:-_BORDER, _BORDER:-_BORDER
+        ]
+        if not exact:  # Every edge is then a little out.
+            wrong = cv2.erode(wrong, np.ones((2 * _BORDER + 1,) * 2, np.uint8))
+        return bool(wrong.max() <= _SHADES)
+
+    @cached_property
+    def _desktop(self) -> mss.MSS:
+        return self._opened.enter_context(mss.MSS())
+
+    def _spoilt(self) -> RigError:
+        return RigError(
+            f"{monitors.describe(self._monitor)} does not show the mask: its window was zoomed or covered, "
+            "or the screen was locked. Keep the pointer and other windows off it, and use --resume."
+        )
 
     def idle(self) -> None:
         if self._window.place() is not None:
             self._window.show(np.zeros(self.size, np.uint8))
 
-    def _check_place(self) -> None:
+    def _check_place(self) -> bool:
+        """Whether the window fills the monitor exactly. Raises unless it nearly does."""
         place, monitor = self._window.place(), self._monitor
         if place is None:
             raise RigError("The window that shows the masks was closed.")
@@ -53,9 +109,11 @@ class Screen(Modulator):
                 + f", and does not fill {monitors.describe(monitor)}. Set that monitor's scaling to 100 %; "
                 "on Linux, use X11 rather than Wayland."
             )
+        return place == (monitor.x, monitor.y, monitor.width, monitor.height)
 
     def close(self) -> None:
         monitors.showing_masks.remove(self._monitor)
+        self._opened.close()
         self._window.close()
 
 

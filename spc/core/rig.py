@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from spc._support.limits import Shape
 from spc._support.persisting import persisting
 from spc.core.patterns import Patterns
+from spc.errors import InputError
 
 SATURATED = 1
 """Flag: the detector was at the end of its range. Only such a reading may be infinite or NaN."""
@@ -26,6 +27,16 @@ class RigInfo:
     channels: int = 1
     setup: str = ""
     full_scale: float | None = None
+    wavelengths: tuple[float, ...] | None = None
+    """Of a spectrometer's channels, in nanometres."""
+
+    def __post_init__(self) -> None:
+        if self.wavelengths is not None:
+            object.__setattr__(self, "wavelengths", tuple(map(float, self.wavelengths)))
+            if len(self.wavelengths) != self.channels:
+                raise InputError(
+                    f"There are {len(self.wavelengths)} wavelengths for {self.channels} channels."
+                )
 
 
 @dataclass(frozen=True)

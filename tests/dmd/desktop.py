@@ -37,14 +37,16 @@ def eventually(condition, seconds=60):
 
 
 def press(key, x, y):
-    """With no window manager, keys go to the window under the pointer."""
+    """With no window manager, keys go to the window under the pointer. The key "wheel" turns the wheel."""
     x11, xtest = ctypes.CDLL("libX11.so.6"), ctypes.CDLL("libXtst.so.6")
     x11.XOpenDisplay.restype = ctypes.c_void_p
     display = ctypes.c_void_p(x11.XOpenDisplay(None))
     xtest.XTestFakeMotionEvent(display, 0, x, y, ctypes.c_ulong(0))
-    code = x11.XKeysymToKeycode(display, ctypes.c_ulong(ord(key))) & 0xFF
+    code = 4 if key == "wheel" else x11.XKeysymToKeycode(display, ctypes.c_ulong(ord(key))) & 0xFF
     for down in (1, 0):
-        xtest.XTestFakeKeyEvent(display, code, down, ctypes.c_ulong(0))
+        (xtest.XTestFakeButtonEvent if key == "wheel" else xtest.XTestFakeKeyEvent)(
+            display, code, down, ctypes.c_ulong(0)
+        )
     x11.XCloseDisplay(display)
 
 

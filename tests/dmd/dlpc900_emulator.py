@@ -8,7 +8,8 @@ from collections import deque
 
 import numpy as np
 
-SIZES = {1: (1080, 1920), 2: (1600, 2560)}
+SIZES = {1: (1080, 1920), 2: (1600, 2560), 3: (1600, 2716), 4: (1200, 2048), 5: (768, 1024)}
+BLOCKS = {1: 15, 2: 16, 3: 16, 4: 12, 5: 16}
 
 
 def number(data):
@@ -56,7 +57,9 @@ class Dlpc900Emulator:
 
     def __init__(self, table=None, dmd=1):
         self.table, self.dmd = table, dmd
-        self.messages = []
+        self.controllers = 2 if dmd in (2, 3, 4) else 1
+        self.standby, self.inverted, self.blocks = False, False, (0, BLOCKS.get(dmd))
+        self.messages, self._needs_parking = [], False
         self.mode, self.running, self.idle, self.closed = 0, True, False, False
         self.hardware_status, self.parked = 0x01, False
         self.refuse = {}
@@ -92,6 +95,7 @@ class Dlpc900Emulator:
         self.messages.append(message)
         flags, command, answer = message[0], number(message[4:6]), b""
         assert flags in (0x00, 0x40, 0xC0)
+        assert command == 0x0200 or not self.standby, "a command in standby"
         error = self.refuse.get(command, 5 if command == 0x1A24 and self.mode == 0 else 0)
         if error:
             flags |= 0x20
@@ -111,11 +115,17 @@ class Dlpc900Emulator:
             0x0206: bytes([self.dmd]) + b"emulated",
             0x1A0A: bytes([self.hardware_status]),
             0x1A0C: bytes([self.parked | self.running << 1]),
+            0x1A40: bytes(self.blocks if command == 0x1A40 else 0),
         }[command]
 
     def _write(self, command, data):
         if command == 0x0200:
-            self.parked = data != b"\0"
+            self.standby = data != b"\0"
+            return
+        if command == 0x0609:
+            self.parked = data == b"\x01"
+            assert not (self.parked and self.running), "parking while a sequence runs"
+            self._needs_parking &= not self.parked
             return
         assert not self.parked
         if command == 0x1A24:
@@ -125,11 +135,17 @@ class Dlpc900Emulator:
         assert not self.running, f"command {command:04X} while a sequence runs"
         match command:
             case 0x1A1B:
-                (self.mode,) = data
+                (self.mode,), self._needs_parking = data, True
+            case 0x1A30:
+                self.inverted = data == b"\x01"
+            case 0x1A40:
+                self.blocks = tuple(data)
+                assert sum(self.blocks) <= BLOCKS[self.dmd]
             case 0x0201:
                 self.idle = data == b"\x01"
             case 0x1A1D | 0x1008 | 0x1009:
                 assert data == bytes(5 if command == 0x1A1D else 1)
+                assert command != 0x1008 or self.controllers == 1, "two controllers have no long-axis flip"
             case 0x1A34:
                 self._define(data)
             case 0x1A31:
@@ -154,7 +170,7 @@ class Dlpc900Emulator:
 
     def _begin(self, right, image, size):
         assert self._sequence, "an image before the table's configuration"
-        assert self._loading is None and image < 18 and right < self.dmd
+        assert self._loading is None and image < 18 and right < self.controllers
         assert all(image < earlier for side, earlier in self._loaded if side == right), "highest index first"
         self._loading = right, image, size, bytearray()
 
@@ -165,7 +181,7 @@ class Dlpc900Emulator:
         assert len(received) <= size
         if len(received) == size:
             pixels = decode_image(received)
-            assert pixels.shape == (SIZES[self.dmd][0], SIZES[self.dmd][1] // self.dmd)
+            assert pixels.shape == (SIZES[self.dmd][0], SIZES[self.dmd][1] // self.controllers)
             if not (self.ignore_images and (right, image) in self._images):
                 self._images[right, image] = pixels
             self._loaded.append((right, image))
@@ -178,8 +194,10 @@ class Dlpc900Emulator:
 
     def _start(self):
         assert self.mode == 3 and not self.idle and self._sequence and self._loading is None
+        assert not self._needs_parking, "no park and unpark after a change of mode"
+        assert not self.inverted and self.blocks == (0, BLOCKS[self.dmd]), "another program's settings"
         entries, shown = self._sequence
-        sides = range(self.dmd)
+        sides = range(self.controllers)
         assert all((side, entry[2]) in self._loaded for entry in entries for side in sides), "a stale image"
         self.running = True
         frames = (

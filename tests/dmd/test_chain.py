@@ -56,7 +56,7 @@ def wired(monkeypatch, tmp_path):
             return path
 
         yield write
-        assert emulator.idle and emulator.closed
+        assert not emulator.running and emulator.closed
 
 
 def test_the_whole_chain_takes_a_picture(wired, cli, tmp_path):

@@ -11,7 +11,7 @@ from spc.core.mirrors import MirrorMap
 from spc.core.patterns import Bits
 from spc.core.rig import read
 from spc.errors import InputError, RigError
-from tests.dmd.dlpc900_emulator import Dlpc900Emulator
+from tests.dmd.dlpc900_emulator import SIZES, Dlpc900Emulator
 from tests.dmd.table import Table
 from tests.rig_contract import SCENE, STACKS, RigContract
 
@@ -20,7 +20,7 @@ FULL_SIZE = MirrorMap.fit((1, 2), (1080, 1920), block=(1080, 960))
 
 def assemble(timing, dmd=1):
     """The scene straddles the middle, where a DLP9000's two controllers meet."""
-    table = Table(SCENE, {1: (534, 945), 2: (794, 1265)}[dmd], (2, 3))
+    table = Table(SCENE, (SIZES[dmd][0] // 2 - 6, SIZES[dmd][1] // 2 - 15), (2, 3))
     emulator = Dlpc900Emulator(table, dmd)
     return DmdRig(SCENE.shape, Dlpc900(emulator), table, timing, block=(2, 3)), emulator, table
 
@@ -37,7 +37,9 @@ class TestTriggered(RigContract):
             yield rig
 
 
-@pytest.mark.parametrize(("timing", "dmd"), [(Stepped(0), 1), (Stepped(0), 2), (Triggered(), 2)])
+@pytest.mark.parametrize(
+    ("timing", "dmd"), [(Stepped(0), 1), (Stepped(0), 2), *((Triggered(), dmd) for dmd in (2, 3, 4, 5))]
+)
 def test_other_timings_and_two_controllers(timing, dmd):
     with assemble(timing, dmd)[0] as rig:
         patterns = STACKS["hadamard pairs"]
@@ -98,7 +100,7 @@ def test_impossible_timing_is_refused_and_both_devices_released(timing):
     emulator = Dlpc900Emulator(table)
     with pytest.raises(InputError, match=r"0\.000105 to 16\.7 s"):
         DmdRig(SCENE.shape, Dlpc900(emulator), table, timing)
-    assert emulator.idle and emulator.closed and table.closed
+    assert not (emulator.running or emulator.idle) and emulator.closed and table.closed
 
 
 @pytest.mark.parametrize(
@@ -109,13 +111,13 @@ def test_impossible_timing_is_refused_and_both_devices_released(timing):
         ({"hardware_status": 0x41}, "an aborted sequence"),
     ],
 )
-def test_a_fault_is_named_and_leaves_the_mirrors_idle(fault, message):
+def test_a_fault_is_named_and_leaves_the_mirrors_dark(fault, message):
     rig, emulator, _ = assemble(Triggered())
     with rig:
         vars(emulator).update(fault)
         with pytest.raises(RigError, match=message):
             read(rig, STACKS["boxes"])
-        assert emulator.idle and not emulator.running
+        assert not (emulator.running or emulator.idle)
 
 
 @pytest.mark.parametrize(
@@ -135,12 +137,30 @@ def test_unplugging_keeps_the_readings_so_far(broken, message):
     assert emulator.closed and table.closed
 
 
-def test_wakes_a_parked_controller_and_refuses_an_unknown_dmd():
-    emulator = Dlpc900Emulator()
-    emulator.parked = True
-    assert Dlpc900(emulator).size == (1080, 1920) and not emulator.parked
-    emulator = Dlpc900Emulator(dmd=4)
-    with pytest.raises(RigError, match="DMD type 4"):
+@pytest.mark.parametrize(
+    "left",
+    [{"standby": True, "parked": True}, {"mode": 3, "idle": True}, {"inverted": True, "blocks": (4, 2)}],
+)
+def test_undoes_what_another_program_left(left):
+    emulator = Dlpc900Emulator(Table(np.ones((1, 2)), (0, 0), (1080, 960)))
+    vars(emulator).update(left)
+    Dlpc900(emulator).show(FULL_SIZE.expand(np.array([[True, False]])))
+    assert emulator.table.held.tolist() == [[True, False]]
+
+
+def test_idle_mode_is_asked_for_and_waited_for(monkeypatch):
+    emulator, waits = Dlpc900Emulator(Table(np.ones((1, 2)), (0, 0), (1080, 960))), []
+    monkeypatch.setattr("time.sleep", waits.append)
+    modulator = Dlpc900(emulator, idle_mode=True)
+    modulator.idle()
+    assert emulator.idle and waits == [3]
+    modulator.show(np.zeros(modulator.size, bool))
+    assert not emulator.idle
+
+
+def test_refuses_an_unknown_dmd():
+    emulator = Dlpc900Emulator(dmd=6)
+    with pytest.raises(RigError, match="DMD type 6"):
         Dlpc900(emulator)
     assert emulator.closed
 

@@ -1,4 +1,5 @@
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -13,8 +14,9 @@ from spc.core.rig import read
 from spc.errors import InputError, RigError
 from spc.live import monitors
 from spc.live.capture import live_view
+from spc.live.window import Window
 from tests.dmd.conftest import DESK, PROJECTOR
-from tests.dmd.desktop import ScreenReader, eventually, picture_in, screenshot
+from tests.dmd.desktop import ScreenReader, eventually, picture_in, press, screenshot
 from tests.rig_contract import SCENE, STACKS, RigContract
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs an X server")
@@ -77,6 +79,38 @@ def test_a_window_that_leaves_its_place_stops_the_capture(quick, accident, messa
         accident(cv2)
         with pytest.raises(RigError, match=message):
             read(rig, STACKS["boxes"])
+
+
+@pytest.mark.parametrize("accident", ["zoomed", "covered"])
+def test_a_mask_that_is_spoilt_during_a_capture_yields_no_reading(quick, monkeypatch, accident):
+    monkeypatch.setattr(screen, "_PAINT_SECONDS", 0.2)
+    detector, others = ScreenReader(PROJECTOR, np.ones((1, 1))), []
+    plain_read = detector.read
+
+    def read_and_meddle():
+        others.append(None)
+        if len(others) == 5 and accident == "zoomed":
+            press("wheel", 700, 50)
+            time.sleep(0.1)
+        elif len(others) == 5:
+            others[0] = Window("notice", PROJECTOR)
+        return plain_read()
+
+    detector.read = read_and_meddle
+    with (
+        DmdRig((8, 16), Screen(warm_up=0.05), detector, Stepped(0)) as rig,
+        pytest.raises(RigError, match="zoomed or covered") as failure,
+    ):
+        spc.capture(rig, spc.plans.Rademacher(20))
+    if others[0]:
+        others[0].close()
+    assert failure.value.recording.exposures <= 4 + (accident == "zoomed")
+
+
+def test_a_second_display_on_macos_is_refused(quick, monkeypatch):
+    monkeypatch.setattr(sys, "platform", "darwin")
+    with pytest.raises(RigError, match="main display"):
+        Screen()
 
 
 def test_no_preview_window_opens_on_the_monitor_with_the_masks(quick, monkeypatch):

@@ -4,6 +4,7 @@ from collections import deque
 
 import numpy as np
 import pytest
+import serial
 
 from drivers.detectors import Instrument
 from drivers.detectors.kinds import AnyDetector
@@ -54,7 +55,14 @@ def accepted(commands, query, ending):
 
 
 PM101_NAME = (b"*IDN?\n", b"THORLABS,PM101,M00123456,1.4.0\n")
-PM101_SETUP = [b"*CLS", b"SENS:POW:UNIT W", b"SENS:POW:RANG:AUTO 0", b"INP:FILT 0", b"SENS:AVER 50"]
+PM101_SETUP = [
+    b"*CLS",
+    b"SENS:POW:UNIT W",
+    b"SENS:POW:RANG:AUTO 0",
+    b"SENS:POW:RANG MAX",
+    b"INP:FILT 0",
+    b"SENS:AVER 50",
+]
 PM101 = [PM101_NAME, *accepted(PM101_SETUP, b"SYST:ERR?", b"\n")]
 POWER = b"MEAS:POW?\n"
 SR830 = [(b"OUTX 0\r",), (b"*IDN?\r", b"Stanford_Research_Systems,SR830,s/n00111,ver1.07\r"), (b"*CLS\r",)]
@@ -119,10 +127,33 @@ def test_keithley_2000():
 
 
 def test_sr830_reports_overload_and_an_unlocked_reference():
-    steps = [[(b"OUTP? 1\r", b"-1.5e-6\r"), (b"LIAS?\r", status)] for status in (b"16\r", b"4\r", b"8\r")]
+    stale = (b"LIAS?\r", b"9\r")  # Latched before this mask.
+    steps = [
+        [stale, (b"OUTP? 1\r", b"-1.5e-6\r"), (b"LIAS?\r", status)] for status in (b"16\r", b"4\r", b"8\r")
+    ]
     assert readings(Script(*SR830, *steps[0], *steps[1]), "sr830", 2) == [(-1.5e-6, 0), (-1.5e-6, SATURATED)]
     with pytest.raises(RigError, match="reference is unlocked"):
         readings(Script(*SR830, *steps[2]), "sr830")
+
+
+def test_sr830_is_found_at_the_rate_that_its_panel_sets():
+    deaf, script = Script(*[each[:1] for each in SR830[:2]] * 5), Script(*SR830)
+    script.clock = deaf.clock
+    Instrument(
+        "COM3", "sr830", opener=lambda port, baud: {19200: deaf, 9600: script}[baud], clock=deaf.clock
+    ).close()
+
+
+def test_a_profile_sets_parity_and_stop_bits(tmp_path, monkeypatch):
+    opened, original = [], serial.serial_for_url
+    monkeypatch.setattr(
+        serial,
+        "serial_for_url",
+        lambda *given, **named: opened.append(original(*given, **named)) or opened[0],
+    )
+    (tmp_path / "old.yaml").write_text("{name: old, query: 1, data_bits: 7, parity: Even, stop_bits: 2}")
+    Instrument("loop://", tmp_path / "old.yaml").close()
+    assert (opened[0].baudrate, opened[0].bytesize, opened[0].parity, opened[0].stopbits) == (9600, 7, "E", 2)
 
 
 def test_a_printing_board_gives_only_what_it_measured_after_the_call():

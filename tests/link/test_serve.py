@@ -13,6 +13,8 @@ import spc
 from drivers import MockRig, SerialRig
 from drivers.link.listeners import PtyListener
 from drivers.link.server import serving
+from spc.core.patterns import Boxes
+from spc.core.rig import read
 from spc.errors import RigError
 
 SCENE = np.random.default_rng(0).random((8, 12))
@@ -134,3 +136,34 @@ def test_the_plugin_gives_a_users_tests_their_rigs(tmp_path):
     command = [sys.executable, "-m", "pytest"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert "1 passed" in done.stdout, done.stdout
+
+
+def test_windows_error_31_is_not_called_busy(monkeypatch):
+    def fail(*_, **__):
+        raise serial.SerialException(
+            "could not open port 'COM3': PermissionError(13, 'Not functioning.', None, 31)"
+        )
+
+    monkeypatch.setattr(serial, "serial_for_url", fail)
+    with pytest.raises(RigError, match="fault in the device or its driver"):
+        SerialRig("COM3")
+
+
+def test_a_served_mock_is_calibrated_with_its_card_and_target(cli, spc_serve, tmp_path):
+    scene = np.random.default_rng(0).random((16, 16))
+    port = spc_serve(MockRig(scene, bench={"preset": "lab", "orientation": "mirrored"}))
+    (tmp_path / "rig.yaml").write_text(f"rig: {{kind: serial, port: '{port}'}}")
+    assert (outcome := cli("calibrate", tmp_path / "rig.yaml", "-o", tmp_path / "lab.json")).code == 0, (
+        outcome.err
+    )
+    found = spc.Calibration.load(tmp_path / "lab.json")
+    assert found.orientation == "mirrored" and found.flat is not None
+
+
+def test_the_scene_comes_back_after_a_host_that_left_the_card_in_view(spc_serve):
+    port, all_on = spc_serve(MockRig(SCENE)), Boxes.at(SCENE.shape, 0, 0, *SCENE.shape)
+    with SerialRig(port) as rig:
+        rig.stage("blocked")
+        assert read(rig, all_on).values.item() == 0
+    with SerialRig(port) as rig:
+        assert read(rig, all_on).values.item() == pytest.approx(SCENE.sum())

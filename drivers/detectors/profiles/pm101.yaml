@@ -1,4 +1,5 @@
-# Set the wavelength and the range in the experiment's `setup`, as in "SENS:CORR:WAV 850".
+# Set the wavelength and the range in the experiment's `setup`, as in "SENS:CORR:WAV 850" and
+# "SENS:POW:RANG 1e-3". Its USB port is a VISA resource, not a COM port.
 name: Thorlabs PM101
 baud: 115200
 identity: PM101
@@ -6,6 +7,7 @@ setup:
   - "*CLS"
   - "SENS:POW:UNIT W"
   - "SENS:POW:RANG:AUTO 0" # A change of range would change the gain between two masks.
+  - "SENS:POW:RANG MAX" # Otherwise it would stay in whichever range it was last in.
   - "INP:FILT 0" # The filter's 3 Hz would smear masks together.
   - "SENS:AVER 50" # 50 ms cancels the flicker of both 50 and 60 Hz mains.
 errors: "SYST:ERR?"

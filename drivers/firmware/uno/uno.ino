@@ -1,5 +1,9 @@
 // An Arduino Uno as spc's detector: photodiode amplifier on A0, the DMD's trigger output on pin 2.
 // docs/protocol.md specifies the messages. The AVR is little-endian and pads nothing, so structs match them.
+#ifndef __AVR_ATmega328P__
+#error "This firmware sets ATmega328P registers: it needs an Uno R3, not an R4."
+#endif
+
 #include "frames.h"
 #include "integrator.h"
 

@@ -38,6 +38,7 @@ class Command(IntEnum):
     POWER = 0x0200
     IDLE = 0x0201
     DMD_TYPE = 0x0206
+    PARK = 0x0609
     FLIP_LONG_AXIS = 0x1008
     FLIP_SHORT_AXIS = 0x1009
     HARDWARE_STATUS = 0x1A0A
@@ -49,8 +50,10 @@ class Command(IntEnum):
     IMAGE_DATA = 0x1A2B
     BEGIN_RIGHT_IMAGE = 0x1A2C
     RIGHT_IMAGE_DATA = 0x1A2D
+    INVERT = 0x1A30
     TABLE = 0x1A31
     TABLE_ENTRY = 0x1A34
+    BLOCKS = 0x1A40
 
 
 class HidDevice(Protocol):
@@ -115,16 +118,15 @@ class Controller:
             self.check(command.name)
             raise RigError(f"The DLPC900 refused {command.name}.")
 
-    def read(self, command: Command) -> int:
-        """The first byte of the answer, which is all that the driver needs of any."""
+    def read(self, command: Command) -> bytes:
         self.post(command, b"", _READ | _REPLY)
         if not (answer := self._reply()):
             raise RigError(f"The DLPC900 would not report {command.name}. Switch it off and on.")
-        return answer[0]
+        return answer
 
     def check(self, what: str) -> None:
         """Raise if the latest command failed."""
-        if code := self.read(Command.ERROR_CODE):
+        if code := self.read(Command.ERROR_CODE)[0]:
             raise RigError(
                 f"The DLPC900 refused {what}: {_ERRORS.get(code, 'internal error')} (code {code})."
             )

@@ -19,11 +19,10 @@ def command(
     """Measure a rig: dark level, noise, lag, settling, linearity and headroom.
 
     Three more steps need you at the bench. Each is offered at a terminal unless an option settles it, and
-    is left out in a script unless an option asks for it. A mock takes them all by itself.
+    is left out in a script unless an option asks for it. A mock, even a served one, takes them all.
     """
     from calibration import calibrate
     from calibration.plot import figure
-    from drivers.mock import MockRig
     from spc.cli import experiment as experiments
 
     described = experiments.read(experiment)
@@ -31,7 +30,7 @@ def command(
     _make_room(output, plot)
     with described.rig.open() as rig:
         choices = {"white": white, "target": target, "blocked": blocked}
-        simulated = isinstance(rig, MockRig)
+        simulated = getattr(rig, "simulated", False)
         steps = [step for step, chosen in choices.items() if _wanted(step, chosen, simulated)]
         print("Measuring. Keep the scene lit and still.", flush=True)
         found = calibrate(rig, rig.stage if simulated else _ask, steps)
