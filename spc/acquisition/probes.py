@@ -37,14 +37,15 @@ def all_off(shape: Shape, count: int) -> Boxes:
     return Boxes(shape, np.zeros((count, 4), np.int32))
 
 
-def lag_probe(shape: Shape, count: int) -> Boxes:
+def lag_probe(shape: Shape, count: int, bright: bool = False) -> Boxes:
     """A few flashes, then darkness in which late readings arrive and a slow detector recovers.
 
     The flashes are two strips of unlike height, since the levels of a scene may cancel in one. They are far
     brighter than a pixel, yet leave little behind in a detector that is set up for single pixels.
+    `bright` ones cover half the frame, for a scene that is mostly dark.
     """
     height, width = shape
-    across = min(-(-_FLASH_PIXELS // height), -(-3 * width // 4))
+    across = min(-(-width // 2) if bright else -(-_FLASH_PIXELS // height), -(-3 * width // 4))
     tall = (0, (width - across) * 2 // 3, height, across)
     short = (0, (width - across) // 3, -(-3 * height // 4), across)
     probe = all_off(shape, count)
@@ -119,6 +120,15 @@ def probed(recording: Recording) -> tuple[Calibration | None, list[Slip]]:
             lag = timing.lag
         marks.append(span.start)
     return calibration, slips
+
+
+def found_timing(recording: Recording) -> bool:
+    """Whether a lag probe saw its flashes, be it on time."""
+    return any(
+        probed_timing(block.patterns, recording.raw.values[span])
+        for block, span in recording.spans()
+        if block.role == "probe" and has_flash(block.patterns) and len(block.patterns) > _CHECK
+    )
 
 
 def _explain(masks: NDArray[np.intp], series: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:

@@ -17,6 +17,8 @@ Indices = NDArray[np.intp]
 _RECOVERY = 3
 """A slow detector is given up to this many exposures after darkness."""
 _FEWEST_REPEATS = 6
+_ROUGH = 2.5
+"""References that leave a smooth course by this many times their noise do not have one."""
 _BRIGHT = 50.0
 """The lamp is followed if its light is this many times the scatter of the dark readings."""
 
@@ -62,25 +64,37 @@ class References:
     def __getitem__(self, kept: NDArray[np.bool_]) -> Self:
         return type(self)(self.positions[kept], self.lit[kept], self.light[kept])
 
-    def steadied(self, light: Floats, positions: Indices) -> Floats:
-        """The `light` of exposures at `positions`, less the offset, and under the lamp as it was at first."""
+    def steadied(self, light: Floats, positions: Indices, closely: bool = False) -> Floats:
+        """The `light` of exposures at `positions`, less the offset, and under the lamp as it was at first.
+
+        A lamp that jumps has no smooth course. It is then followed `closely`, from visit to visit, or else
+        left to the judge, who can tell from the readings between visits where it jumped.
+        """
         dark, lit = self[~self.lit], self._sound()
         wanted = np.append(lit.positions[:1], positions)
         offset = dark._trend(wanted)
         if not len(lit):
             return light - offset
-        lamp = lit._trend(wanted) - offset
+        lamp = lit._trend(wanted)
+        if not lit._is_smooth():
+            if not closely:
+                return light - offset[:1]
+            lamp = np.column_stack([np.interp(wanted, lit.positions, each) for each in lit.light.T])
+        lamp -= offset
         first, change, light = lamp[0], lamp[1:] - lamp[0], light - offset[1:]
         scatter = np.abs(dark.light - dark._trend(dark.positions)).mean(axis=0) if len(dark) else np.inf
         bright = np.abs(first) > np.maximum(2 * np.abs(change).max(axis=0), _BRIGHT * scatter)
         # For half-lit masks, a change of either kind comes to nearly the same.
         return np.where(bright, light / (1 + change / np.where(bright, first, np.inf)), light - change)
 
-    def variance(self) -> Floats | None:
-        """Of one half-lit exposure in each channel, from the differences of consecutive ones."""
+    def steps(self) -> Floats:
+        """The differences between consecutive half-lit exposures."""
         lit = self._sound()
-        steps = np.diff(lit.light, axis=0)[np.diff(lit.positions) == 1]
-        return np.mean(steps**2, axis=0) / 2 if len(steps) >= _FEWEST_REPEATS else None
+        return np.diff(lit.light, axis=0)[np.diff(lit.positions) == 1]
+
+    def variance(self) -> Floats | None:
+        """Of one half-lit exposure, in each channel."""
+        return np.mean(steps**2, axis=0) / 2 if len(steps := self.steps()) >= _FEWEST_REPEATS else None
 
     def first_impression(self) -> tuple[float, float, float]:
         """From one visit, summed over channels: the light, and the variances of its noise and its wander.
@@ -95,6 +109,12 @@ class References:
         total, white = np.sum(left**2) / (len(left) - 2), np.mean(np.diff(left) ** 2) / 2
         wanders = total > white * (1 + 3.5 / np.sqrt(len(left)))
         return float(level - self.light[~self.lit].sum()), float(white), float(total - white) * wanders
+
+    def _is_smooth(self) -> bool:
+        if (variance := self.variance()) is None:
+            return True
+        misfit = np.mean((self.light - self._trend(self.positions)) ** 2, axis=0)
+        return bool(misfit.sum() <= np.sum(_ROUGH**2 * variance + 1e-5 * self.light.var(axis=0)))
 
     def _trend(self, wanted: Indices) -> Floats:
         if not len(self):

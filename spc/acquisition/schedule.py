@@ -127,8 +127,8 @@ class Schedule:
         usual = np.clip(int(_PROBE_SHARE * self._plan.exposures), _SHORTEST_PROBE, probes.MAX_LAG_PROBE)
         usual = _SHORTEST_PROBE if self._plan.limited else usual
         is_first, self._check = not self._shown, None
-        for count in int(usual), probes.MAX_LAG_PROBE:
-            probe = probes.lag_probe(self._rig.shape, count + self._lag)
+        for count, bright in (int(usual), False), (probes.MAX_LAG_PROBE, self._plan.referenced):
+            probe = probes.lag_probe(self._rig.shape, count + self._lag, bright)
             raw = probes.bounded((yield from self._raw(Block(probe, "probe"))))
             if timing := probes.probed_timing(probe, raw):
                 if is_first or self._calibration is None:
@@ -183,7 +183,7 @@ class Schedule:
                 self._references = self._references.with_visit(block.patterns, start + span[0], light[span])
                 self._last_visit = start + first
         rows = np.concatenate(measured)
-        return self._references.steadied(light[rows], start + rows)
+        return self._references.steadied(light[rows], start + rows, closely=True)
 
     def _with_references(self, patterns: Patterns) -> list[Block]:
         half_lit = self._plan.referenced and not patterns.solid

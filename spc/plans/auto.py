@@ -9,7 +9,7 @@ from spc.plans.base import Conditions, Plan, Queries
 from spc.plans.track import Track
 
 _FEWEST_FOR_PROBES = 128
-_HARMFUL_WANDER = 1e-4
+_HARMFUL_WANDER = 3e-4
 """Pairs halve the rows, which pays once wander would add this share of the squared level to the error."""
 _ROWS_PER_PROBE = 30
 """A round must be this much longer than the references, checks and pads that come with it."""

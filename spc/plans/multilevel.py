@@ -25,7 +25,7 @@ _MOST_CELLS, _FEWEST_CELLS, _FEWEST_TILES = 32, 4, 8  # along one side, of a til
 _FALL = 2.6
 """The power of photographs falls as about this power of the spatial frequency."""
 # How the worth of an atom's rows falls once they outnumber its busy tiles. Fitted on training photographs.
-_BUSY_SHARE, _DECAY, _ROWS_PER_TILE, _CLEAR = 0.1, 1.2, 1.5, 3.0
+_BUSY_SHARE, _DECAY, _ROWS_PER_TILE, _CLEAR = 0.1, 1.1, 1.5, 3.0
 _ALIASED = 1e-2
 _STEPS_PER_OCTAVE = 16
 

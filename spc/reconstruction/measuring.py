@@ -46,6 +46,12 @@ def light(recording: Recording) -> NDArray[np.float64]:
     return passed / weight
 
 
+def is_all_on(shown: Shown) -> NDArray[np.bool_]:
+    """Beside half-lit masks, such a one would magnify any error in the offset, which is then left free."""
+    height, width = shown.stacks[0].shape
+    return ~shown.paired & (shown.energy == height * width)
+
+
 def assemble(recording: Recording, exposure_light: Floats | None = None) -> Measurements:
     """Pair the plan's patterns, as the mirrors showed them, with their values. A NaN leaves one out."""
     if exposure_light is None:
@@ -67,8 +73,7 @@ def assemble(recording: Recording, exposure_light: Floats | None = None) -> Meas
         shown.stacks,
         values,
         flat=calibration.flat if calibration else None,
-        # Half-lit masks would magnify the least error in the offset, and they reveal it themselves.
-        offset_known=bool(calibration and len(references) and (shown.solid or not references.lit.any())),
+        offset_known=len(references) > 0 and not (references.lit.any() and is_all_on(shown)[known].any()),
         noise=sigma,
         estimate=noise.estimated,
     )

@@ -43,6 +43,9 @@ class Atoms(Patterns):
     def lit(self) -> NDArray[np.bool_]:
         return self.tiling.lit(self.atoms.astype(np.intp), self.rows.astype(np.intp))
 
+    def peers(self) -> NDArray[np.intp]:
+        return self.atoms.astype(np.intp)
+
     def product(self) -> Product:
         signed = MixedAtoms(self.tiling, self.atoms.astype(np.intp), self.rows.astype(np.intp))
         return Recoded(signed, 0.5, 0.5) if self.coding == "mask" else signed

@@ -68,6 +68,10 @@ class Patterns(ABC):
             return self.product().forward(np.ones((1, *self.shape)))[0]
         return self.extents()[:, 2:].prod(axis=1, dtype=np.float64)
 
+    def peers(self) -> NDArray[np.intp]:
+        """One positive label for patterns that differ only by random signs, and so read alike; else 0."""
+        return np.zeros(len(self), np.intp)
+
     def cropped(self, kept: NDArray[np.bool_]) -> "Patterns":
         """The same on a frame of only the rows and columns with a `kept` pixel, which hold every extent."""
         return self

@@ -34,6 +34,8 @@ class Case:
     lags:     how late each pattern's readings came; it has none unless it is `placed`.
     gain:     what each reading was divided by.
     courses:  shaped (readings, terms): the functions of time of which some amount was subtracted.
+    timed:    probes before and during the run measured the lag, so it is not in question.
+    repeats:  how many times a reference was read again at once, which measures the noise as twins do.
     """
 
     model: SceneModel
@@ -46,6 +48,8 @@ class Case:
     gain: Floats
     courses: Floats
     findings: tuple[Finding, ...] = ()
+    timed: bool = False
+    repeats: int = 0
 
     @classmethod
     def of(cls, shown: Shown, light: Floats, foreign: bool) -> Self:

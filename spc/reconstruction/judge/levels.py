@@ -6,10 +6,14 @@ import numpy as np
 
 from spc.core.measurements import Measurements
 from spc.core.result import Finding
-from spc.reconstruction.judge.case import Case
-from spc.reconstruction.judge.regression import CLEAR, Floats
+from spc.reconstruction.judge.case import Case, worded
+from spc.reconstruction.judge.regression import CLEAR, Floats, median, spread
+from spc.reconstruction.judge.spoiled import CLIPPING
+from spc.reconstruction.measuring import is_all_on
 
 _SIGMAS, _LEAST_SHARE = 7.0, 0.1
+_BEND, _CLIP = 0.005, 0.1
+"""Shares by which an all-on reading may fall short: harmlessly, and through nonlinearity alone."""
 _INVERTED = Finding(
     "inverted", "Inverted polarity: more light gave lower readings, so their sign was flipped."
 )
@@ -33,6 +37,25 @@ def without_offset(case: Case) -> Case:
     size = f" of about {offsets[0]:.2g}" if len(offsets) == 1 else ""
     finding = Finding("offset", f"The readings carry a constant offset{size}, which was subtracted.")
     return case.but(finding, light=case.light - offsets)
+
+
+def with_sound_level(case: Case, measurements: Measurements, late: int) -> Measurements:
+    """Leave out all-on masks that do not read twice what half-lit ones do above the dark references.
+
+    Nothing else would notice a detector that clips or bends only there, and yet they set the mean level.
+    """
+    if not (all_on := is_all_on(case.shown)[case.usable]).any():
+        return measurements
+    values = case.values[case.usable]
+    half = values[~all_on]
+    gap, level = abs(values[all_on].mean() / 2 - median(half)), abs(median(half))
+    if gap <= _BEND * level + 4 * spread(half - median(half)) * (1 / np.sqrt(len(half)) + 0.1):
+        return measurements
+    sound = replace(measurements[~all_on], offset_known=True)
+    if gap <= _CLIP * level or abs(values[all_on].mean()) > 2 * level:
+        return sound
+    finding = Finding("clipping", CLIPPING, tuple(case.places[0, case.usable][all_on].tolist()))
+    return replace(sound, findings=(*sound.findings, worded(finding, late)))
 
 
 def right_way_up(case: Case, measurements: Measurements) -> Measurements:

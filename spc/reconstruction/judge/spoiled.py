@@ -12,7 +12,7 @@ CLIPPING = "Clipping: the detector was at the end of its range for {readings}; l
 
 _SIGMAS = 7.0
 """The residual at which a wild reading becomes likelier than a sound one."""
-_FEWEST_TIES, _FEWEST_LEVELS = 3, 12
+_FEWEST_TIES, _FEWEST_LEVELS, _FEWEST_PEERS = 3, 12, 12
 
 
 def clipped(case: Case) -> Iterator[Hypothesis]:
@@ -102,5 +102,20 @@ def without_wild(case: Case) -> Case:
         # A blocked beam darkens a run of readings.
         dark = wild & (np.abs(case.values) < np.abs(fit.predicted) / 4) & case.shown.stacks[0].carries_offset
         wild &= alone | dark & (np.count_nonzero(dark[1:] & dark[:-1]) >= 0.65 * np.count_nonzero(dark))
+    wild |= _unlike_peers(case)
     message = "Dropout: far from what all others predict, {readings} left out."
     return case.without("dropout", message, case.places[:, wild].ravel())
+
+
+def _unlike_peers(case: Case) -> Flags:
+    """No scene matches one set of random signs alone. Patterns with few peers, the finest, are pooled."""
+    labels = case.shown.each(lambda stack: stack.peers()) * (case.usable & ~case.summed)
+    labels[(np.bincount(labels)[labels] < _FEWEST_PEERS) & (labels > 0)] = -1
+    sizes, wild = np.abs(case.values - median(case.values)), np.zeros(len(labels), bool)
+    least = max(2 * resolution(case.values), median(sizes, 0.9))
+    order = np.lexsort((sizes, labels))
+    for group in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
+        if labels[group[0]] and len(group) >= _FEWEST_PEERS:
+            others = sizes[group[: -1 - len(group) // 32]]
+            wild[group] = sizes[group] > max(_SIGMAS * np.sqrt(np.mean(others**2)), least)
+    return wild

@@ -71,7 +71,7 @@ def _parity_costs(case: Case) -> tuple[Floats, float]:
 
 def late(case: Case) -> Iterator[Hypothesis]:
     """One lag from the start, changing only where the pair sums show a slip."""
-    if case.lags.any() or not case.placed.all():
+    if case.timed or case.lags.any() or not case.placed.all():
         return
     (costs, noise), model = _parity_costs(case), case.model
     parity = cheapest_path(costs, PROOF, head_start=PROOF / 4)
@@ -106,7 +106,7 @@ def late(case: Case) -> Iterator[Hypothesis]:
 
 def late_detail(case: Case) -> Iterator[Hypothesis]:
     """The lag at which the back-projection shows a scene that no smooth picture explains."""
-    if case.model.alike and not np.ptp(case.lags) and case.scene_evidence < CLEAR:
+    if case.model.alike and not (case.timed or np.ptp(case.lags)) and case.scene_evidence < CLEAR:
         lags = case.lags[0] + _within(case, _NEAR)
         proof = detail.back_projected(case, values_at(case, case.series, lags[:, None] + 0 * case.lags)).proof
         # Moving readings also changes which pattern gets the large ones, so a lag must stand out among lags.

@@ -105,9 +105,8 @@ def _beyond_noise(case: Case, deviations: Floats, noise: Floats | None) -> Rulin
     if noise is None:
         return None
     ratio, twins = np.mean(deviations**2 / (noise**2 + 1e-24)), len(case.shown.twins[0])
-    sigmas = np.log(ratio + 1e-300) / np.sqrt(
-        2 / len(deviations) + (3 / twins if twins >= FEWEST_TWINS else 0)
-    )
+    twins = twins if twins >= FEWEST_TWINS else case.repeats
+    sigmas = np.log(ratio + 1e-300) / np.sqrt(2 / len(deviations) + (3 / twins if twins else 0))
     # Faults too slight to be corrected may add half the noise's variance.
     if ratio > 1.5 and sigmas > 5:
         return SUPPORTED
@@ -172,7 +171,7 @@ def _is_noise(deviations: Floats, scan: bool) -> bool:
 
 
 def _lone_share(case: Case) -> float:
-    """The share of the detail that is in a few values which neither neighbours nor pair sums vouch for."""
+    """The share of the detail that is in a few values which no neighbours, peers or pair sums vouch for."""
     if not case.shown.scan and (case.summed.all() or case.model.alike):
         return 0.0
     deviations = (case.values - median(case.values)) * case.usable
@@ -183,7 +182,8 @@ def _lone_share(case: Case) -> float:
         lone = max(np.sum(each[each > 3 * median(each, 15 / 16)] ** 2) for each in peaks)
     else:
         deviations *= np.arange(len(deviations)) != case.model.all_on
-        lone = np.sum(case.fit.residuals[case.usable & (np.abs(case.fit.scores) > 10)] ** 2)
+        alone = case.usable & (case.shown.each(lambda stack: stack.peers()) == 0)
+        lone = np.sum(case.fit.residuals[alone & (np.abs(case.fit.scores) > 10)] ** 2)
     return float(lone / (len(deviations) * deviations.var() or 1))
 
 
