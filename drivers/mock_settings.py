@@ -19,9 +19,9 @@ from spc.errors import InputError
 
 @settings
 class DrawnScene:
-    """A scene that needs no file: a boundary of one of the test families, or the letter F."""
+    """A scene that needs no file: one that `spc.scenes.family` draws, or the letter F."""
 
-    family: Literal["smooth", "kinked", "rough", "jumps", "letter"]
+    family: Literal[*scenes.NAMES, "letter"]  # type: ignore[valid-type]
     shape: tuple[Count, Count] = (256, 256)
     seed: Seed = 0
     random_knots: bool = False
@@ -34,7 +34,7 @@ class DrawnScene:
 
 
 def _scene(content: Any, info: ValidationInfo) -> Any:
-    if isinstance(content, str) and content.lower() in (*scenes.FAMILIES, "letter"):
+    if isinstance(content, str) and content.lower() in (*scenes.NAMES, "letter"):
         content = {"family": content.lower()}
     kind: Any = DrawnScene if isinstance(content, dict | DrawnScene) else FilePath
     return validate(kind, content, info.context)

@@ -1,4 +1,4 @@
-"""Scenes to simulate: the paper's classes, the test families, and image files."""
+"""Scenes to simulate: the paper's classes, the test families, real edges, objects, and image files."""
 
 import os
 from pathlib import Path
@@ -10,6 +10,10 @@ from spc._support.limits import MAX_CHANNELS, Shape, check_size, frame_shape
 from spc.errors import InputError
 
 FAMILIES = ("smooth", "kinked", "rough", "jumps")
+REAL_EDGES = ("subpixel", "blurred", "shaded", "walk", "knife")
+OBJECTS = ("disc", "slit", "objects")
+NAMES = (*FAMILIES, *REAL_EDGES, *OBJECTS)
+_BLUR = 2.0
 Levels = tuple[float, float]
 
 
@@ -20,6 +24,20 @@ def from_boundary(boundary: ArrayLike, height: int, levels: Levels = (-1, 1)) ->
     """
     top, bottom = levels
     return np.where(np.less.outer(np.arange(height), np.rint(boundary)), float(top), float(bottom))
+
+
+def through_a_lens(
+    boundary: ArrayLike, height: int, levels: Levels = (-1, 1), blur: float = 0.0
+) -> NDArray[np.float64]:
+    """The scene under a curve that may cut through pixels, after a Gaussian blur of `blur` pixels."""
+    if not 0 <= blur <= height:
+        raise InputError(f"blur is a standard deviation of 0 to {height} pixels, not {blur}.")
+    from scipy.ndimage import gaussian_filter
+
+    margin = int(4 * blur + 1)  # The curve goes on beyond the frame, as a real one does.
+    curve = np.pad(np.atleast_1d(np.asarray(boundary, float)), margin, "reflect", reflect_type="odd")
+    cover = np.clip(curve - np.arange(-margin, height + margin)[:, None], 0, 1)
+    return levels[1] + (levels[0] - levels[1]) * gaussian_filter(cover, blur)[margin:-margin, margin:-margin]
 
 
 def step(n: int, theta: int, levels: Levels = (-1, 1)) -> NDArray[np.float64]:
@@ -43,7 +61,7 @@ def lipschitz(n: int, dimensions: int = 2, beta: float = 1.0, seed: int = 0) -> 
 
 
 def boundary(name: str, shape: Shape, seed: int = 0, random_knots: bool = False) -> NDArray[np.float64]:
-    """A random boundary of one of the test families, in pixels from the top of each column."""
+    """A random boundary of one of `FAMILIES` or `REAL_EDGES`, in pixels from the top of each column."""
     height, width = frame_shape(shape)
     rng = np.random.default_rng(seed)
 
@@ -60,9 +78,15 @@ def boundary(name: str, shape: Shape, seed: int = 0, random_knots: bool = False)
             curve = np.cumsum(rng.choice([-1.0, 1.0], 128)[pieces(128)])
         case "jumps":
             return np.rint(height * rng.uniform(0.2, 0.8, 6)[pieces(6)])
+        case "subpixel" | "blurred" | "shaded":
+            curve = _smooth(width, rng)
+        case "walk":
+            curve = np.cumsum(rng.normal(size=width))
+        case "knife":
+            curve = np.tan(np.radians(rng.choice([-1, 1]) * rng.uniform(2, 15))) * np.arange(width)
         case _:
-            raise InputError(f"There is no family {name!r}; choose from {', '.join(FAMILIES)}.")
-    return _place(curve, height, rng)
+            raise InputError(f"There is no family {name!r}; choose from {', '.join(FAMILIES + REAL_EDGES)}.")
+    return np.rint(_place(curve, height, rng)) if name in FAMILIES else _place(curve, height, rng)
 
 
 def family(
@@ -72,8 +96,42 @@ def family(
     random_knots: bool = False,
     levels: Levels = (-1, 1),
 ) -> NDArray[np.float64]:
-    """A random scene of one of the test families."""
-    return from_boundary(boundary(name, shape, seed, random_knots), shape[0], levels)
+    """A random scene of any of `NAMES`. Objects have the second level, on a ground of the first."""
+    if name in OBJECTS:
+        return levels[0] + (levels[1] - levels[0]) * _objects(
+            name, frame_shape(shape), np.random.default_rng(seed)
+        )
+    curve = boundary(name, shape, seed, random_knots)
+    if name in FAMILIES:
+        return from_boundary(curve, shape[0], levels)
+    scene = through_a_lens(curve, shape[0], levels, min(_BLUR, shape[0]) * (name in ("blurred", "knife")))
+    return scene * _beam(shape, np.random.default_rng([seed, 1])) if name == "shaded" else scene
+
+
+def _beam(shape: Shape, rng: np.random.Generator) -> NDArray[np.float64]:
+    """A Gaussian with a peak of 1 near the middle, and a standard deviation of 30 to 50 % of the frame."""
+    down, across = (np.linspace(0, 1, length) - rng.uniform(0.4, 0.6) for length in shape)
+    return np.exp(-np.add.outer(down**2, across**2) / (2 * rng.uniform(0.3, 0.5) ** 2))
+
+
+def _objects(name: str, shape: Shape, rng: np.random.Generator) -> NDArray[np.float64]:
+    """The share of each pixel that is covered by a disc, a tilted slit, or two discs and a square."""
+    side = min(shape)
+
+    def about(down: float, across: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Coordinates, turned a little, from near this share of the frame."""
+        middle = (np.array([down, across]) + rng.uniform(-0.05, 0.05, 2)) * shape
+        (y, x), angle = np.indices(shape) - middle[:, None, None], rng.uniform(-0.3, 0.3)
+        return y * np.cos(angle) - x * np.sin(angle), x * np.cos(angle) + y * np.sin(angle)
+
+    if name == "disc":
+        inset = side * rng.uniform(0.2, 0.3) - np.hypot(*about(0.5, 0.5))
+    elif name == "slit":
+        inset = side * rng.uniform(0.05, 0.1) - np.abs(about(0.5, 0.5)[1])
+    else:
+        discs = 0.15 * side - np.hypot(*about(0.28, 0.28)), 0.1 * side - np.hypot(*about(0.3, 0.75))
+        inset = np.max([*discs, 0.11 * side - np.abs(about(0.73, 0.55)).max(axis=0)], axis=0)
+    return np.clip(inset + 0.5, 0, 1)
 
 
 def _smooth(width: int, rng: np.random.Generator) -> NDArray[np.float64]:
@@ -90,7 +148,7 @@ def _place(curve: NDArray[np.float64], height: int, rng: np.random.Generator) ->
     """Put a curve near the middle of the frame, flattening it only if it would not fit."""
     centred = curve - (curve.max() + curve.min()) / 2
     centred *= min(1.0, 0.8 * height / max(np.ptp(curve), 1e-9))
-    return np.rint(centred + height * rng.uniform(0.42, 0.58))
+    return centred + height * rng.uniform(0.42, 0.58)
 
 
 def letter_f(shape: Shape) -> NDArray[np.float64]:

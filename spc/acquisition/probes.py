@@ -65,6 +65,12 @@ def has_flash(patterns: Patterns) -> bool:
     return patterns.solid and bool(patterns.extents().any())
 
 
+def is_aimed(recording: Recording) -> bool:
+    """Whether an adaptive plan searched with boxes, and so any masks among them follow the scene."""
+    roles = {block.role for block in recording.blocks if has_flash(block.patterns)}
+    return {"probe", "measure"} <= roles
+
+
 def probed_lag(probe: Patterns, readings: NDArray[np.float64]) -> int:
     """The lag that the raw readings of a `lag_probe` prove, or 0."""
     return timing.lag if (timing := probed_timing(probe, readings)) else 0

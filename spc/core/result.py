@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,18 @@ class Finding:
     exposures: tuple[int, ...] = ()
 
 
+class Line(NamedTuple):
+    """A straight boundary: `offset + tan(angle) * (column - the middle column)`, with standard errors.
+
+    The angle is in degrees and the offset in pixels.
+    """
+
+    angle: float
+    angle_error: float
+    offset: float
+    offset_error: float
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(Viewable):
     """A picture and the grounds for believing it.
@@ -33,13 +45,17 @@ class Result(Viewable):
     method:    the decoder that made it.
     settings:  what that decoder was given or chose, as plain JSON values.
     fit:       the share of held-out readings' variance that the picture explains (1 is perfect).
-    boundary:  for two-region scenes, the number of top-level pixels in each column.
+    boundary:  for two-region scenes, the number of top-level pixels in each column, with fractions.
     band:      the lower and upper ends of the boundary's 95 % band, shaped (2, columns).
     misfit:    for two-region decoders, residual over noise (about 1 when the scene is two regions).
     findings:  faults found in the readings.
     notes:     anything else that the user should be told.
     verdict:   "supported", "unchecked" (a note gives the reason) or "empty" (the picture is flat).
     uncertainty:  works out `error` from the image, when that is first asked for.
+    edge_width:   the standard deviation of the blur across the edge, in pixels.
+    edge_spread:  rows of distance from the edge, share of the brighter level there, and its standard error.
+    outlines:     closed or open curves, each (points, 2) as row and column of pixel centres.
+    line:         the boundary's angle and offset, if it is straight.
     """
 
     image: NDArray[np.float64]
@@ -53,6 +69,10 @@ class Result(Viewable):
     notes: tuple[str, ...] = ()
     verdict: Verdict = "unchecked"
     uncertainty: Callable[[NDArray[np.float64]], NDArray[np.float64] | None] | None = None
+    edge_width: float | None = None
+    edge_spread: NDArray[np.float64] | None = None
+    outlines: tuple[NDArray[np.float64], ...] = ()
+    line: Line | None = None
 
     @cached_property
     def error(self) -> NDArray[np.float64] | None:
@@ -67,6 +87,13 @@ class Result(Viewable):
         peak = max(self.image.max(), 0) - min(self.image.min(), 0)
         share = np.sqrt(np.mean(np.square(self.error / peak))) if peak else 1.0
         return float(-20 * np.log10(max(share, np.finfo(np.float32).eps)))
+
+    @property
+    def edge(self) -> dict[str, float]:
+        """`edge_width` and `line` by name, as far as the readings measured them."""
+        error = self.settings.get("edge_width_error")
+        width = {} if error is None else {"edge_width": self.edge_width or 0.0, "edge_width_error": error}
+        return width | (self.line._asdict() if self.line else {})
 
     @property
     def messages(self) -> tuple[str, ...]:

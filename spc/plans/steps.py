@@ -42,6 +42,15 @@ class Light:
     def has_two_levels(self) -> bool:
         return abs(self.top - self.bottom) > 2 * self.shading
 
+    @property
+    def has_fixed_noise(self) -> bool:
+        return self.reading_variance > 100 * self.mirror_variance
+
+    @property
+    def is_dim(self) -> bool:
+        """Whether one pixel's reading leaves its level open."""
+        return bool(replace(self, level_variance=0).noise(1) > 0.3)
+
     def noise(self, pixels: Any) -> Floats:
         """The noise on a box, in pixels' worth of contrast. Never 0, so that no reading is certain."""
         variance = self.reading_variance + pixels * (self.mirror_variance + pixels * self.level_variance)
@@ -90,11 +99,12 @@ def centred(shape: Shape, top: Any, column: Any, height: Any, width: Any) -> Box
 
 
 def survey(
-    shape: Shape, columns: Indices, budget: int, widest: int
+    shape: Shape, columns: Indices, budget: int, widest: int, until_fixed_noise: bool = False
 ) -> Generator[Boxes, Floats, tuple[Light, int]]:
     """Measure levels, offset and noise with a small part of `budget`; return them and the queries spent.
 
-    The top and bottom ends of some of `columns` are read, with larger boxes if small ones are too dim.
+    The top and bottom ends of some of `columns` are read, with larger boxes if small ones are too dim,
+    unless their noise is the same for every exposure and that is all that is wanted.
     """
     height = shape[0]
     count = min(max(round(budget**0.5 / 3), 1), 8)
@@ -125,7 +135,12 @@ def survey(
         longer = min(4 * length, max(height // 8, 1))
         wider = min(8 * width + 1, longer, widest)
         clear = replace(light, level_variance=0).noise(length * width) < 0.15 * length * width
-        if clear or (longer, wider) == (length, width) or spent + len(asked) > budget / 3:
+        if (
+            clear
+            or (until_fixed_noise and light.has_fixed_noise)
+            or (longer, wider) == (length, width)
+            or spent + len(asked) > budget / 3
+        ):
             return light, spent
         length, width = longer, wider
 
@@ -144,7 +159,7 @@ def _strays(readings: Floats, groups: list[Floats]) -> Indices:
 
 
 def look(
-    shape: Shape, light: Light, bounds: tuple[Floats, Floats], count: int, spare: int
+    shape: Shape, light: Light, bounds: tuple[Any, Any], count: int, spare: int
 ) -> Generator[Boxes, Floats, int]:
     """Tile both regions with about `count` boxes, and return the queries spent, which are `spare` at most.
 
@@ -198,12 +213,15 @@ def _quarters(tiles: Indices) -> Indices:
 def _smooth_light(shape: Shape, tiles: Indices, is_top: NDArray[np.bool_], levels: Floats) -> Floats:
     """The level of each tile if the two regions lie in a beam: a fit of least absolute residuals."""
     y, x = ((tiles[:, :2] + tiles[:, 2:] / 2) / shape - 0.5).T
-    usual = np.array([np.median(levels[is_top == side]) for side in is_top])
-    beam = [usual * term for term in (x, y, x * x, x * y, y * y)][: len(tiles) // 3]
-    design, weights = np.column_stack([is_top, ~is_top, *beam]), np.ones(len(tiles))
-    for _ in range(8):
-        fitted = design @ np.linalg.lstsq(design * weights[:, None], levels * weights)[0]
-        weights = (np.abs(levels - fitted) + 1e-3 * np.ptp(usual) + 1e-100) ** -0.5
+    base = fitted = np.array([np.median(levels[is_top == side]) for side in is_top])
+    terms = np.column_stack([is_top, ~is_top, x, y, x * x, y * y, x * y])[:, : 2 + len(tiles) // 3]
+    weights, least = np.ones(len(tiles)), 1e-3 * np.ptp(base) + 1e-100
+    # A beam multiplies the levels, and a second quadratic on top of the first brings it close to a Gaussian.
+    for turn in range(12):
+        base = fitted if turn == 4 else base
+        design = np.column_stack([np.ptp(base) * terms[:, :2], base[:, None] * terms])
+        fitted = design @ np.linalg.lstsq(design * weights[:, None], levels * weights, 1e-6)[0]
+        weights = (np.abs(levels - fitted) + least) ** -0.5
     return fitted
 
 

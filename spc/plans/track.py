@@ -1,15 +1,13 @@
 """Adaptive queries that follow the boundary, from coarse to fine."""
 
-from collections.abc import Generator
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import NDArray
 
 from spc._support.limits import Shape
 from spc._support.settings import Budget, settings
-from spc.core.patterns import Boxes
-from spc.plans.base import Plan, Queries
+from spc.core.patterns import Bits, Boxes, Patterns
+from spc.plans import multiplex
+from spc.plans.base import Plan, Queries, centres
 from spc.plans.steps import (
     Floats,
     Indices,
@@ -23,7 +21,7 @@ from spc.plans.steps import (
     survey,
 )
 
-_ROUNDS = 116
+_ROUNDS = 114
 """With the survey before and the looks, a capture has at most 128 batches."""
 _CERTAIN = 0.003
 """The posterior width, in pixels, under which a column is asked no more."""
@@ -47,15 +45,19 @@ class Track(Plan):
         queries = self._follow(shape[::-1] if self.vertical else shape)
         asked = next(queries)
         while True:
-            values = yield Boxes(shape, asked.boxes[:, [1, 0, 3, 2]]) if self.vertical else asked
+            values = yield _transposed(asked) if self.vertical else asked
             try:
                 asked = queries.send(values)
             except StopIteration:
                 return
 
-    def _follow(self, shape: Shape) -> Generator[Boxes, Floats, None]:
+    def _follow(self, shape: Shape) -> Queries:
         first = np.unique(evenly(min(max(round(self.budget**0.5 / 3), 2), 9), shape[1]))
-        light, spent = yield from survey(shape, first, self.budget, widest=shape[1])
+        roomy = self.budget >= multiplex.FEWEST_QUERIES and min(shape) >= multiplex.SMALLEST_SIDE
+        light, spent = yield from survey(shape, first, self.budget, shape[1], until_fixed_noise=roomy)
+        if roomy and (not light.has_two_levels or (light.is_dim and light.has_fixed_noise)):
+            yield from multiplex.multiplexed(shape, light, self.budget - spent)
+            return
         if not light.has_two_levels:
             yield from mosaic(shape, light, self.budget - spent)
             return
@@ -63,7 +65,7 @@ class Track(Plan):
         outline = _Outline(shape, light, first, self.pixels)
         for rounds in range(_ROUNDS, 0, -1):
             # The rest of the frame is looked at while there is still budget to look closer.
-            free = left - (tiles + 6 + self.budget // 32 if tiles else 0)
+            free = left - (tiles + 7 + self.budget // 32 if tiles else 0)
             columns = outline.choose(least=-(-free // rounds), most=max(free // 3, min(free, 4)))
             if len(columns):
                 asked = outline.queries(columns)
@@ -72,8 +74,16 @@ class Track(Plan):
             elif not tiles:
                 return
             if tiles and (not len(columns) or rounds == 2):
+                if len(flanks := outline.flanks(tiles // 6)) < left - tiles - 1:
+                    left -= len((yield flanks))
                 left -= yield from look(shape, light, outline.bounds(), tiles, left)
                 tiles = 0
+
+
+def _transposed(asked: Patterns) -> Patterns:
+    if asked.solid:
+        return Boxes(asked.shape[::-1], asked.extents()[:, [1, 0, 3, 2]])
+    return Bits.from_masks(asked.lit().swapaxes(1, 2))
 
 
 class _Outline:
@@ -82,7 +92,7 @@ class _Outline:
     def __init__(self, shape: Shape, light: Light, first: Indices, pixels: bool) -> None:
         height, width = shape
         self.shape, self.light = shape, light
-        self.dim = replace(light, level_variance=0).noise(1) > 0.3
+        self.dim = light.is_dim
         # A run's reading is only as good as the levels are even; one pixel need only be nearer the right one.
         self.pixels = (pixels or light.shading > 0.02 * abs(light.top - light.bottom)) and not self.dim
         self.beliefs = np.zeros((width, height + 1), np.float32)
@@ -126,6 +136,13 @@ class _Outline:
 
     def learn(self, columns: Indices, asked: Boxes, values: Floats) -> None:
         self._believe(columns, self.light.updated(self.beliefs[columns], asked, values))
+
+    def flanks(self, count: int) -> Boxes:
+        """Short runs that end at the step, above and below it in turn. Those that span it hide a blur."""
+        height, knots = self.shape[0], np.flatnonzero(self.is_knot)
+        columns, length = knots[centres(count, len(knots))], min(4, height)
+        top = self.step[columns] - length * (np.arange(count) % 2)
+        return Boxes.at(self.shape, top.clip(0, height - length), columns, length)
 
     def bounds(self) -> tuple[Floats, Floats]:
         """The least and the most that the boundary may be in every column."""

@@ -4,6 +4,7 @@ METHODS = {
     "auto": "spc.reconstruction.auto:decode",
     "map": "spc.decoders.edges.map:decode",
     "boundary": "spc.decoders.edges.boundary:decode",
+    "outlines": "spc.decoders.edges.boundary:outlines",
     "learned": "spc.decoders.imaging.learned:decode",
     "l1": "spc.decoders.imaging.l1:decode",
     "tv": "spc.decoders.imaging.tv:decode",

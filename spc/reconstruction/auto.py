@@ -2,16 +2,11 @@
 
 from spc.core.measurements import Measurements
 from spc.core.result import Result
-from spc.decoders.edges.samples import orientation
+from spc.reconstruction import edge_choice
 
 
 def decode(measurements: Measurements) -> Result:
-    # Each branch loads its own compiled kernels, so neither is imported before it is needed.
-    if orientation(measurements) is None:
-        return _general(measurements)
-    from spc.reconstruction import edge_choice
-
-    return edge_choice.along_columns(measurements, _general)
+    return edge_choice.decode(measurements, _general)
 
 
 def _general(measurements: Measurements) -> Result:

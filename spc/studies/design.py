@@ -23,7 +23,7 @@ from spc.reconstruction import METHODS
 from spc.studies.column_l1 import COLUMN_DECODERS
 
 MAX_TRIALS = 1_000_000
-GENERATED = ("step", *scenes.FAMILIES)
+GENERATED = ("step", *scenes.NAMES)
 
 T = TypeVar("T")
 NoiseModel = Literal["mirror", "exposure"]
@@ -130,7 +130,7 @@ class Trial:
         height, width = self.study.shape
         if self.scene == "step":
             return np.tile(scenes.step(height, self.seed("scene") % (height + 1)), width)
-        if self.scene in scenes.FAMILIES:
+        if self.scene in scenes.NAMES:
             return scenes.family(self.scene, self.study.shape, self.seed("scene"), self.study.random_knots)
         return scenes.load(self.scene)
 

@@ -58,7 +58,7 @@ def test_a_beam_is_fitted_with_the_edge(plan):
 
 
 @pytest.mark.parametrize(
-    ("budget", "bench"), [(160, "harsh"), (400, {"preset": "lab", "lost_triggers": [57, 290]})]
+    ("budget", "bench"), [(72, "lab"), (160, "harsh"), (400, {"preset": "lab", "lost_triggers": [57, 290]})]
 )
 def test_track_on_a_short_budget_a_harsh_bench_or_lost_triggers(budget, bench):
     heights, scene = edge(13, "smooth")

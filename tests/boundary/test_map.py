@@ -51,12 +51,11 @@ def test_bisect_recovers_from_wrong_readings():
     assert sum(found) >= 11
 
 
-@pytest.mark.parametrize("method", ["map", "boundary"])
 @pytest.mark.parametrize("plan", [Rademacher(40), Hadamard(40)])
-def test_whole_frame_patterns_are_refused_by_name(method, plan):
+def test_whole_frame_patterns_are_refused_by_name(plan):
     recording = spc.capture(MockRig(spc.scenes.family("smooth", (16, 16))), plan)
-    with pytest.raises(InputError, match=f"{method} needs patterns that each lie in one column"):
-        spc.reconstruct(recording, method)
+    with pytest.raises(InputError, match="map needs patterns that each lie in one column"):
+        spc.reconstruct(recording, "map")
 
 
 @pytest.mark.parametrize("levels", [(1, 1), (0, np.nan), 3, (1, 2, 3), ("a", "b")])

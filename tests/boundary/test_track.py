@@ -35,7 +35,7 @@ def test_any_replies_give_few_batches_within_frame_and_budget(height, width, bud
                 values = (batches[-1].lit() * scene).sum(axis=(1, 2)) + rng.normal(
                     0, seed % 3, len(batches[-1])
                 )
-        boxes = np.concatenate([batch.boxes for batch in batches])
+        boxes = np.concatenate([batch.extents() for batch in batches])
         assert len(boxes) <= plan.budget
         assert isinstance(plan, Bisect) or len(batches) <= 128
         assert boxes.min() >= 0

@@ -42,11 +42,13 @@ class Decoded:
 def decode(
     measurements: Measurements, method: str, levels: Any, estimate: Callable[[Problem, Model], Estimate]
 ) -> Decoded:
-    transposed = orientation(measurements)
-    if transposed is None:
+    """Track's masks over many columns are left out, and its boxes kept."""
+    if orientation(measurements) is None and (solid := measurements.each(lambda stack: stack.solid)).any():
+        measurements = measurements[solid]
+    if (transposed := orientation(measurements)) is None:
         raise InputError(
             f"Method {method} needs patterns that each lie in one column, as the Raster, Columns, Bisect "
-            "and Track plans give. These cover more of the frame: use auto, tv, l1 or linear."
+            "and Track plans give. These cover more of the frame: use auto, boundary, tv, l1 or linear."
         )
     problem = Problem.of(by_column(measurements, transposed), levels)
     model = problem.search()
@@ -121,13 +123,6 @@ def _decoded(method: str, estimate: Estimate) -> Decoded:
         top, bottom = top + folded, bottom + folded
     image = image.swapaxes(0, 1) if samples.transposed else image
     ratio = misfit(problem, model, above, estimate.boundary, paper=method == "map")
-    notes = []
-    if samples.transposed:
-        notes.append("The boundary runs from top to bottom: it is given for each row, from the left.")
-    if not model.contrast:
-        notes.append("The readings show no boundary.")
-    if ratio > LIMIT:
-        notes.append(f"The scene is not two regions (misfit {ratio:.1f}), so this picture is misleading.")
     settings = {
         "levels": np.squeeze([top, bottom]).tolist(),
         "noise": float(np.sqrt(np.median(problem.variance(model) / np.maximum(samples.runs.mirrors, 1)))),
@@ -142,6 +137,15 @@ def _decoded(method: str, estimate: Estimate) -> Decoded:
         boundary=estimate.boundary,
         band=estimate.band,
         misfit=ratio,
-        notes=tuple(notes),
+        notes=notes(samples.transposed, bool(model.contrast), ratio),
     )
     return Decoded(result, replace(fit, model=model), above)
+
+
+def notes(vertical: bool, has_edge: bool, ratio: float) -> tuple[str, ...]:
+    sentences = {
+        "The boundary runs from top to bottom: it is given for each row, from the left.": vertical,
+        "The readings show no boundary.": not has_edge,
+        f"The scene is not two regions (misfit {ratio:.1f}), so this picture is misleading.": ratio > LIMIT,
+    }
+    return tuple(sentence for sentence, applies in sentences.items() if applies)

@@ -237,6 +237,11 @@ def tame(squares: Floats) -> NDArray[np.bool_]:
     return squares <= max(WILD**2, np.partition(squares, -1 - most)[-1 - most])
 
 
+def predictable(leverage: Floats) -> NDArray[np.bool_]:
+    """Which readings others can stand in for. None can for the all-on mask, or other coarse ones."""
+    return 1 - leverage >= np.median(1 - leverage) / 4
+
+
 def log_likelihood(residual: Floats, variance: Floats) -> float:
     """Gaussian up to a constant, but for glitches, which all cost the same."""
     return float(-np.sum(np.minimum(residual**2 / variance, WILD**2) + np.log(variance)) / 2)

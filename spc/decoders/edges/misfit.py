@@ -4,9 +4,12 @@ The noise is not known, and a wrong picture can pass off its error as noise. But
 far outliers, so the residuals are searched for both.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
+from spc._support.limits import Shape
 from spc.decoders.edges.levels import Model, Problem
 from spc.decoders.edges.samples import Floats
 from spc.decoders.edges.sums import BANDS, WILD, Above
@@ -14,7 +17,7 @@ from spc.decoders.edges.sums import BANDS, WILD, Above
 LIMIT = 1.5
 """A misfit above this means that the scene is not two regions."""
 
-_SHADING, _UNFITTED_SHADING = 0.04, 0.1
+SHADING, _UNFITTED_SHADING = 0.04, 0.1
 """The share of the contrast by which a region's level may vary, as root mean square, and stay one region:
 beyond a fitted beam, and for the paper's decoder, which fits none."""
 _GLITCH_SHARE = 0.02
@@ -32,7 +35,7 @@ def misfit(problem: Problem, model: Model, above: Above, boundary: Floats, paper
     near = (runs.top - margin <= steps.max(axis=0)) & (steps.min(axis=0) <= runs.top + runs.length + margin)
     blur = near * 0.35 * model.contrast * runs.width * np.minimum(runs.width, runs.length)
     # With a reading for most pixels a general decoder can show shading too, so little is put up with.
-    shading = (_UNFITTED_SHADING if paper else _SHADING) * abs(model.contrast)
+    shading = (_UNFITTED_SHADING if paper else SHADING) * abs(model.contrast)
     shading *= max(1 - 2 * len(residual) / (height * width), 0.2)
     if not problem.samples.unpaired.any():
         shading *= 0.7  # A step fitted to random projections absorbs part of any shading.
@@ -41,34 +44,37 @@ def misfit(problem: Problem, model: Model, above: Above, boundary: Floats, paper
     # Outliers inflate the fitted noise, so they are judged against the bulk of the residuals.
     bulk = np.clip(np.quantile(np.abs(residual) / np.sqrt(noise), 0.9) / 1.5, 0.5, 1)
     scores = residual / np.sqrt(bulk**2 * noise + blur**2 + shading**2 * problem.reach)
-    kept = ~_glitches(problem, scores)
+    extents = np.column_stack([runs.top, runs.column - runs.width // 2, runs.length, runs.width])
+    kept = ~glitches(scores, extents, problem.samples.unpaired, (height, width))
     residual, scores = residual * kept, scores * kept
     # Large boxes are almost free of noise, and must not make slight shading look like proof.
     scale = np.sqrt(noise + blur**2 + np.where(runs.width > 1, 0.35, 0.1) * shading**2 * problem.reach)
     typical = min(np.sqrt(np.mean(residual**2 / problem.variance(model, above.touching))), 1)
     if not model.contrast and problem.noise_terms[:, 3].all():  # Nothing but noise excuses a flat scene.
         typical = np.sqrt(np.mean(residual**2 / (problem.noise_terms[:, 3] + problem.least_noise[0])))
-    return float(max(typical, _outlier(scores), _structure(problem, residual / scale, scale, shading)))
+    return float(max(typical, outlier(scores), _structure(problem, residual / scale, scale, shading)))
 
 
-def _glitches(problem: Problem, scores: Floats) -> NDArray[np.bool_]:
-    """The few wild readings that no other, taken near the same place at another time, bears out."""
+def glitches(
+    scores: Floats, extents: NDArray[Any], unpaired: NDArray[np.bool_], shape: Shape
+) -> NDArray[np.bool_]:
+    """The few wild readings that no other, taken at about the same place but at another time, bears out."""
     found = np.zeros(len(scores), bool)
     (wild,) = np.nonzero(np.abs(scores) > WILD)
     if not 0 < len(wild) <= min(2 + _GLITCH_SHARE * len(scores), 2048):
         return found
-    runs, (height, width) = problem.samples.runs, problem.samples.shape
-    spacing = 1.1 * np.sqrt(height * width / len(scores))
-    middles = np.column_stack([runs.top + runs.length / 2, runs.column])[wild]
-    sizes = np.column_stack([runs.length, runs.width])[wild]
-    sizes = np.where(runs.mirrors[wild, None] == 1, spacing, sizes + (runs.width[wild, None] > 1))
-    overlap = (2 * np.abs(middles[:, None] - middles) < sizes[:, None] + sizes).all(axis=2)
-    signs = np.sign(scores[wild]) * problem.samples.unpaired[wild]
-    found[wild] = ~(overlap & (signs[:, None] == signs) & (np.abs(wild[:, None] - wild) > 1)).any(axis=1)
+    corners, sizes = extents[wild, :2], extents[wild, 2:]
+    middles, pixels, frame = corners + sizes / 2, sizes.prod(axis=1), shape[0] * shape[1]
+    # A pixel speaks for as far as the next on a lattice, and a box for those that it touches.
+    reach = np.where(pixels[:, None] == 1, 1.1 * np.sqrt(frame / len(scores)), sizes + (sizes > 1))
+    near = (2 * np.abs(middles[:, None] - middles) < reach[:, None] + reach).all(axis=2)
+    signs, local = np.sign(scores[wild]) * unpaired[wild], pixels < frame
+    agreeing = near & (signs[:, None] == signs) & (np.abs(wild[:, None] - wild) > 1) & local[:, None] & local
+    found[wild] = ~agreeing.any(axis=1)
     return found
 
 
-def _outlier(scores: Floats) -> float:
+def outlier(scores: Floats) -> float:
     """The second largest score, since one may be a glitch, over the largest that noise would give."""
     if len(scores) < 2:
         return 0.0

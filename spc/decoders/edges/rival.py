@@ -1,61 +1,148 @@
-"""The evidence for a scene without an edge: any picture whose spectrum falls as a photograph's does.
+"""A scene without an edge: any picture whose spectrum falls as a photograph's does.
 
-It is Gaussian, so its marginal likelihood has a closed form and costs far less than a general decoder.
+It is Gaussian, so its marginal likelihood and its mean have closed forms, and cost far less than a general
+decoder. An edge has to beat it, and may start from it.
 """
 
-import numpy as np
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from spc._support.limits import Shape
+from spc.core.measurements import Measurements
 from spc.decoders.edges import sums
 from spc.decoders.edges.fitting import Decoded
-from spc.decoders.edges.levels import log_likelihood
-from spc.decoders.edges.samples import Floats, Samples
+from spc.decoders.edges.levels import log_likelihood, predictable
+from spc.decoders.edges.samples import Floats, Indices, Samples
+from spc.operators.sensing import Sensing
 
 _MODES = 120
-_FINE_DETAIL = 0.005
+_FINE_DETAIL = 0.01
 """The variance of each pixel about the modes, as a share of the squared contrast."""
 _PER_PARAMETER = 3.0
 """The Occam factor, in nats, of a parameter that was fitted and not integrated out."""
 
 
+class Regression:
+    """A signal as `modes` with a Gaussian prior, any amounts of the `known` columns, and noise.
+
+    The prior's scale and that of the noise's `variance` are the likeliest. The second is at least `floor`.
+    """
+
+    def __init__(self, signal: Floats, modes: Floats, known: Floats, variance: Floats, floor: float) -> None:
+        self._deviation = deviation = np.sqrt(variance)[:, None]
+        self._known, self._unmix = known / deviation, np.linalg.pinv(known / deviation, 1e-9)
+        table = np.column_stack([modes, signal]) / deviation
+        self._removed = self._unmix @ table
+        self._table = table = table - self._known @ self._removed
+        gram = table.T @ table
+        strengths, self._directions = np.linalg.eigh(gram[:-1, :-1])
+        strengths, seen = strengths.clip(0), gram[-1, :-1] @ self._directions
+        amplitudes = np.logspace(-2, 9, 34)[:, None] / (strengths.max(initial=0) or 1)
+        gains = amplitudes / (1 + amplitudes * strengths)
+        squares = gram[-1, -1] - gains @ seen**2
+        scale = np.maximum(squares / len(table), floor)
+        costs = squares / scale + len(table) * np.log(scale) + np.log1p(amplitudes * strengths).sum(axis=1)
+        self.log_evidence, self._gains = (
+            float(-costs.min() / 2 - np.log(deviation).sum()),
+            gains[costs.argmin()],
+        )
+
+    def solve(self) -> tuple[Floats, Floats]:
+        """The amounts of the modes and of the known columns."""
+        seen = self._table[:, -1] @ self._table[:, :-1] @ self._directions
+        amounts = self._directions @ (self._gains * seen)
+        return amounts, self._removed[:, -1] - self._removed[:, :-1] @ amounts
+
+    def held_out_error(self, energy: Floats) -> float:
+        """The mean square, per unit of energy, with which each value is predicted from the others."""
+        turned, signal = self._table[:, :-1] @ self._directions, self._table[:, -1]
+        leverage = turned**2 @ self._gains + np.einsum("ij,ji->i", self._known, self._unmix)
+        residual = signal - turned @ (self._gains * (signal @ turned))
+        errors, counted = residual * self._deviation[:, 0], predictable(leverage) & (energy > 0)
+        return float(np.mean((errors / np.maximum(1 - leverage, 1e-3))[counted] ** 2 / energy[counted]))
+
+
+class Photograph:
+    """The rival for any patterns."""
+
+    def __init__(self, measurements: Measurements) -> None:
+        self._measurements = measurements
+        self._sensing = sensing = Sensing(measurements.patterns, measurements.flat)
+        down, across, frequency = _coarsest(measurements.shape)
+        self._rows = (_cosines(measurements.shape[0], down.max())[:, down] / frequency).T.astype(np.float32)
+        self._columns = _cosines(measurements.shape[1], across.max())[:, across].T.astype(np.float32)
+        parts = np.array_split(np.arange(len(down)), 8)
+        pictures = (self._rows[part, :, None] * self._columns[part, None] for part in parts if len(part))
+        self._modes = np.vstack([*map(sensing.forward, pictures)]).T.astype(np.float64)
+        total = sensing.forward(np.ones((1, *measurements.shape)))[0]
+        self._known = np.column_stack([total, measurements.nuisance])
+        self.energy = measurements.each(lambda stack: stack.energy())
+
+    def regression(
+        self, mix: Floats, variance: Floats | None = None, less: Floats | float = 0.0
+    ) -> Regression:
+        """Of channels in a `mix` that makes the contrast about 1. The noise is as measured unless given."""
+        if variance is None:
+            noise = self._measurements.noise
+            variance = np.full(len(self.energy), _FINE_DETAIL) if noise is None else noise**2 @ mix**2
+        variance = variance + _FINE_DETAIL * self.energy + 1e-9
+        return Regression(self._measurements.values @ mix - less, self._modes, self._known, variance, 1e-6)
+
+    def mix(self) -> Floats | None:
+        """The one in which the readings vary most; None if they are a uniform scene's."""
+        norms = np.sqrt(self.energy[self.energy > 0, None])
+        known, values = (each[self.energy > 0] / norms for each in (self._known, self._measurements.values))
+        varying = values - known @ np.linalg.lstsq(known, values)[0]
+        mix = np.linalg.svd(varying, full_matrices=False)[2][0]
+        spread = (varying @ mix).std()
+        return mix * np.copysign(0.5, mix.sum()) / spread if spread > 1e-9 * np.abs(values).max() else None
+
+    def corrected(self, mix: Floats, picture: Floats) -> tuple[Floats, float]:
+        """The picture plus the posterior mean of what it lacks, and the held-out error per unit of energy."""
+        regression = self.regression(mix, less=self._sensing.forward(picture[None])[0])
+        amounts, known = regression.solve()
+        picture = picture + (self._rows.T * amounts) @ self._columns + known[0]
+        return picture, regression.held_out_error(self.energy)
+
+
 def log_bayes_factor(edge: Decoded) -> float:
-    """For two regions against a photograph, on the same readings."""
+    """For whole steps between two levels against a photograph, on the same readings."""
     problem, model, samples = edge.fit.problem, edge.fit.model, edge.fit.problem.samples
     variance, kept = problem.variance(model), problem.precision(model, edge.above) > 0
     evidence = edge.fit.evidence - _PER_PARAMETER * (1 + 5 * (edge.fit.beam is not None))
     if not model.contrast:
         evidence = log_likelihood(problem.residual(model, 0.0), variance)
-    # A glitch is one to both. Its cost stays with the edge, which may have made it one by being wrong.
+    # A glitch is one to both, but costs the edge more, which may have made it one by being wrong.
     evidence += np.log(variance[~kept]).sum() / 2 + sums.WILD**2 / 4 * np.count_nonzero(~kept)
-    deviation = np.sqrt(variance + _FINE_DETAIL * model.contrast**2 * samples.runs.mirrors)[kept, None]
-    known = np.column_stack([problem.total, samples.unpaired * (not samples.offset_known)])[kept] / deviation
-    table = np.column_stack([_modes(samples), problem.signal])[kept] / deviation
-    table -= known @ (np.linalg.pinv(known, 1e-9) @ table)
-    gram = table.T @ table
-    strengths, directions = np.linalg.eigh(gram[:-1, :-1])
-    strengths, seen = strengths.clip(0), gram[-1, :-1] @ directions
-    amplitudes = np.logspace(-2, 9, 34)[:, None] / (strengths.max(initial=0) or 1)
-    squares = gram[-1, -1] - np.sum(seen**2 * amplitudes / (1 + amplitudes * strengths), axis=1)
+    variance = (variance + _FINE_DETAIL / 2 * model.contrast**2 * samples.runs.mirrors)[kept]
     # Noise-free readings have the same floor under both.
-    floor = np.mean(problem.noise_terms[kept, :3] @ problem.least_noise[:3] / deviation[:, 0] ** 2)
-    scale = np.maximum(squares / len(table), floor)
-    costs = squares / scale + len(table) * np.log(scale) + np.log1p(amplitudes * strengths).sum(axis=1)
-    return float(evidence + costs.min() / 2 + np.log(deviation).sum())
+    floor = float(np.mean(problem.noise_terms[kept, :3] @ problem.least_noise[:3] / variance))
+    known = np.column_stack([problem.total, samples.unpaired * (not samples.offset_known)])
+    rival = Regression(problem.signal[kept], _column_modes(samples)[kept], known[kept], variance, floor)
+    return float(evidence - rival.log_evidence)
 
 
-def _modes(samples: Samples) -> Floats:
-    """What each run reads from the coarsest cosine pictures, each scaled by one over its frequency."""
+def _column_modes(samples: Samples) -> Floats:
+    """What each run reads from the modes, at a cost that does not grow with the frame."""
     (height, width), runs = samples.shape, samples.runs
-    down, across = np.meshgrid(np.arange(min(height, _MODES)), np.arange(min(width, _MODES)))
-    frequency = np.hypot(down / height, across / width).ravel()
-    chosen = np.argsort(frequency, kind="stable")[1:_MODES]
-    down, across = down.ravel()[chosen], across.ravel()[chosen]
+    down, across, frequency = _coarsest(samples.shape)
     bands = min(height, 3 * down.max(initial=0) + 1)
     vertical = sums.band_weights(samples, bands) @ _cosines(bands, down.max(initial=0))
     running = np.cumsum(np.pad(_cosines(width, across.max(initial=0)), ((1, 0), (0, 0))), axis=0)
     left = runs.column - runs.width // 2
     horizontal = (running[left + runs.width] - running[left]) / np.maximum(runs.width, 1)[:, None]
-    return vertical[:, down] * horizontal[:, across] / frequency[chosen]
+    return vertical[:, down] * horizontal[:, across] / frequency
 
 
-def _cosines(length: int, highest: int) -> Floats:
+def _coarsest(shape: Shape) -> tuple[Indices, Indices, Floats]:
+    """The half-waves down and across of the coarsest cosine pictures, and their frequencies."""
+    down, across = np.indices(np.minimum(shape, _MODES).tolist()).reshape(2, -1)
+    frequency = np.hypot(down / shape[0], across / shape[1])
+    chosen = np.argsort(frequency, kind="stable")[1:_MODES]
+    return down[chosen], across[chosen], frequency[chosen]
+
+
+def _cosines(length: int, highest: int) -> NDArray[Any]:
     return np.cos(np.pi * np.outer(np.arange(length) + 0.5, np.arange(highest + 1)) / length)

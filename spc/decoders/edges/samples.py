@@ -13,6 +13,9 @@ from spc.core.patterns import Patterns
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
+MOST_RESPONSES = 1 << 23
+"""The most readings times pixels along the edge that the scene model takes on unasked."""
+
 
 class Runs(NamedTuple):
     """Run i lies `length[i]` rows down from `top[i]`, and its weights begin at `weights[start[i]]`.

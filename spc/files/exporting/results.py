@@ -35,6 +35,7 @@ def write_result(result: Result, path: Path, source: dict[str, Any] | None, forc
         "settings": result.settings,
         "fit": result.fit,
         "misfit": result.misfit,
+        **({"edge": result.edge} if result.edge else {}),
         "estimated_psnr": result.psnr,
         "messages": result.messages,
         "recording": source,
@@ -122,6 +123,8 @@ def _mat(path: Path, result: Result, described: dict[str, Any]) -> None:
 
     arrays = {"image": result.image, "error": result.error, "boundary": result.boundary, "band": result.band}
     present = {name: array for name, array in arrays.items() if array is not None}
+    if result.outlines:
+        present["outlines"] = _numbered(result.outlines)
     savemat(path, {**present, "settings": json.dumps(described)})
 
 
@@ -135,18 +138,24 @@ def _png(path: Path, result: Result, described: dict[str, Any]) -> None:
 
 
 def _csv(path: Path, result: Result, described: dict[str, Any]) -> None:
-    if result.boundary is None:
+    if result.boundary is not None:
+        along = "row" if result.settings.get("vertical") else "column"
+        columns = {along: np.arange(len(result.boundary)), "boundary": result.boundary}
+        if result.band is not None:
+            columns |= {"lower": result.band[0], "upper": result.band[1]}
+    elif result.outlines:
+        columns = dict(zip(("outline", "row", "column"), _numbered(result.outlines).T, strict=True))
+    else:
         raise InputError(
             f"A CSV file holds a boundary, and method {result.method} finds none. "
             "Use --method boundary or map, or write the picture as .npy, .tif, .mat or .png."
         )
-    along = "row" if result.settings.get("vertical") else "column"
-    columns = {along: np.arange(len(result.boundary)), "boundary": result.boundary}
-    if result.band is not None:
-        columns |= {"lower": result.band[0], "upper": result.band[1]}
-    np.savetxt(
-        path, np.column_stack([*columns.values()]), "%.10g", ",", header=",".join(columns), comments=""
-    )
+    table = np.column_stack(np.broadcast_arrays(*columns.values(), *result.edge.values()))
+    np.savetxt(path, table, "%.10g", ",", header=",".join([*columns, *result.edge]), comments="")
+
+
+def _numbered(outlines: tuple[NDArray[np.float64], ...]) -> NDArray[np.float64]:
+    return np.vstack([np.insert(points, 0, number, axis=1) for number, points in enumerate(outlines)])
 
 
 _WRITERS: dict[str, Callable[[Path, Result, dict[str, Any]], None]] = {

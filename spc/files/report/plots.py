@@ -40,7 +40,9 @@ def picture(result: Result) -> str:
             )
         axes.set(xlim=(-0.5, width - 0.5), ylim=(height - 0.5, -0.5))
         axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False)
-    return _data_url(figure)
+    for points in result.outlines if result.boundary is None else ():
+        axes.plot(*points.T[::-1], color=_BOUNDARY, linewidth=1, scalex=False, scaley=False)
+    return data_url(figure)
 
 
 def error(errors: NDArray[np.float64]) -> str:
@@ -48,7 +50,7 @@ def error(errors: NDArray[np.float64]) -> str:
     spread = np.sqrt(np.square(np.atleast_3d(errors)).mean(axis=2))
     shown = axes.imshow(spread, cmap="magma", vmin=0, aspect=axes.get_aspect())
     figure.colorbar(shown, label="standard error" + ", rms over the channels" * (errors.ndim == 3))
-    return _data_url(figure)
+    return data_url(figure)
 
 
 def _frame(height: int, width: int) -> tuple[Figure, Axes]:
@@ -78,10 +80,10 @@ def readings(recording: Recording, findings: tuple[Finding, ...] = ()) -> str:
         axes.plot(exposures, heights[exposures], marker, color=colour, label=f"{name} ({len(exposures)})")
     if flagged:
         figure.legend(loc="outside upper left", ncols=len(flagged), frameon=False)
-    return _data_url(figure)
+    return data_url(figure)
 
 
-def _data_url(figure: Figure) -> str:
+def data_url(figure: Figure) -> str:
     png = io.BytesIO()
     figure.savefig(png, format="png", dpi=150)
     return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from spc.acquisition import probes
 from spc.core.measurements import Measurements
 from spc.core.recording import Recording
 from spc.core.result import Finding
@@ -67,7 +68,7 @@ def examine(recording: Recording) -> tuple[Case | None, Floats, tuple[Finding, .
     case = Case.of(shown, passed, is_foreign(recording))
     if shown.scan:
         case = boxes.in_step(boxes.without_hum(case))
-    elif not (solid or _is_calm(case)):
+    elif not (solid or probes.is_aimed(recording) or _is_calm(case)):
         case, clipped = spoiled.without_wild(_best_account(case)), np.roll(clipped, -late)
         for found in case.findings:
             clipped[list(found.exposures)] |= found.kind == "clipping"
