@@ -41,6 +41,8 @@ def decode(measurements: Measurements, general: General) -> Result:
     edge = boundary.along_columns(measurements)
     if (ratio := edge.result.misfit or 0.0) > LIMIT:
         picture, reason = general(measurements), f"(misfit {ratio:.1f})"
+    elif ratio < (1 + LIMIT) / 2 and _is_aimed(edge.steps):
+        return edge.result
     else:
         support = rival.log_bayes_factor(edge.steps) + edge.gain
         if support > _DECISIVE or (not edge.steps.fit.model.contrast and support > -CONVINCING):
@@ -138,6 +140,17 @@ def _wins(explained: "Explained", goal: float) -> bool:
     return error < _CLEARLY_BETTER * goal or (
         error < goal / _CLEARLY_BETTER**0.5 and support > 2 * CONVINCING
     )
+
+
+def _is_aimed(edge: "Decoded") -> bool:
+    """Whether most boxes were put on the edge, as an adaptive plan's are.
+
+    Any grey picture predicts those, so there the edge's test is the tiles with which such a plan looks at the
+    rest of the frame, and those are in the misfit.
+    """
+    samples = edge.fit.problem.samples
+    by_chance = np.mean(samples.runs.length) / samples.shape[0]
+    return bool(samples.unpaired.all() and np.mean(edge.above.touching) > 1 / 3 > by_chance)
 
 
 def _unexplained(edge: "Decoded") -> float:

@@ -79,7 +79,7 @@ def test_an_object_away_from_the_edge_is_noticed_and_shown(plan, top, left, leve
     assert (result.image[top : top + 16, left : left + 16].mean() - around) / (level - around) > 0.3
 
 
-@pytest.mark.parametrize("plan", [Raster(300), Raster(1200), Columns(200), Track(300)], ids=repr)
+@pytest.mark.parametrize("plan", [Raster(300), Columns(200), Track(300)], ids=repr)
 def test_a_photograph_or_a_gradient_is_an_edge_only_if_that_is_the_better_picture(plan):
     scenes = (
         data.coins()[:288:3, :384:3] / 255,

@@ -48,14 +48,16 @@ def posterior(log_likelihoods: Floats, cover: Floats, columns: Indices, width: i
     sweeps = int(np.clip(24_000 // len(columns), 42, 180))
     kept = range(sweeps // 3, sweeps, 1 + sweeps // 96)
     probability, counts = np.zeros((height + 1, width)), np.zeros(3)
-    for sweep in range(sweeps):
-        steps = rng.normal(size=4) * rng.uniform(0.2, 2)
+    steps = rng.normal(size=(sweeps, 4)) * rng.uniform(0.2, 2, (sweeps, 1))
+    factors, chances = np.exp(steps), np.log(rng.random((sweeps, 4)))
+    for sweep, step in enumerate(steps):
         away = np.log(curve.variances / usual)
-        hurdles = np.log(rng.uniform(size=4)) + ((away + steps) ** 2 - away**2) / (2 * spreads**2)
-        _adjust_variances(curve, np.exp(steps), hurdles, height)
+        _adjust_variances(
+            curve, factors[sweep], chances[sweep] + step * (away + step / 2) / spreads**2, height
+        )
         _sweep(curve, log_likelihoods, rng.random((len(columns), 3)), probability, sweep in kept)
         count = np.bincount(curve.events[1:], minlength=3)
-        curve.rates[:] = rng.gamma(count + 0.4) / width
+        curve.rates[:] = [rng.standard_gamma(each + 0.4) / width for each in count.tolist()]
         counts += count * (sweep in kept)
     probability /= len(kept)
     return probability, counts / len(kept)

@@ -1,5 +1,6 @@
 """What a real bench adds to two flat levels: uneven light and a soft edge. Each must earn its place."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -17,6 +18,8 @@ _SLOPES = (0.1, 3.0, 0.6)
 _BEAM_SPREAD = 0.5
 """The prior standard deviation of each term of the beam's logarithm."""
 _UNEVEN = 0.02
+_SLIGHT = 1 / 72
+"""A sixth of the variance that an edge between pixels adds. Less is a poor estimate of the noise."""
 _OFFSET_TERM, _ROUNDS = 2, 15
 
 
@@ -64,10 +67,10 @@ def refined(plain: Fit) -> Fit:
     if model.noise[-1]:
         fit = _converged(even, fit)
     if even.levels is None and model.contrast:
-        lit, score, occam = _beam_step(even, replace(plain, model=model), above)
+        stepped, score, occam = _beam_step(even, replace(plain, model=model), above)
         # Levels that vary from place to place may have been taken for noise, which hides their score.
         if score > CONVINCING or model.noise[2] > (_UNEVEN * model.contrast) ** 2:
-            lit = _converged(even, lit)
+            lit = _converged(even, stepped())
             fit = lit if lit.evidence - occam > fit.evidence else fit
     return fit
 
@@ -81,7 +84,7 @@ def _converged(even: Problem, fit: Fit) -> Fit:
             break
         last, above = fit.evidence, sums.weight_above(fit.problem.samples, fit.cover)
         fit = replace(fit, model=_softened(fit.problem, fit.problem.refit(fit.model, above), above))
-        fit = fit if fit.beam is None else _beam_step(even, fit, above)[0]
+        fit = fit if fit.beam is None else _beam_step(even, fit, above)[0]()
     return fit
 
 
@@ -92,7 +95,7 @@ def _softened(problem: Problem, model: Model, above: Above) -> Model:
     residual = problem.residual(model, above.mean)
     soft = replace(model, noise=np.append(model.noise[:-1], model.contrast**2 / 12))
     (_, plain), (soft, gained) = (_settled(problem, each, above, residual) for each in (model, soft))
-    return soft if gained > plain + CONVINCING else model
+    return soft if gained > plain + CONVINCING and soft.noise[-1] > _SLIGHT * model.contrast**2 else model
 
 
 def _settled(problem: Problem, model: Model, above: Above, residual: Floats) -> tuple[Model, float]:
@@ -104,7 +107,7 @@ def _settled(problem: Problem, model: Model, above: Above, residual: Floats) -> 
     return model, log_likelihood(inflated, problem.variance(model, above.touching))
 
 
-def _beam_step(even: Problem, fit: Fit, above: Above) -> tuple[Fit, float, float]:
+def _beam_step(even: Problem, fit: Fit, above: Above) -> tuple[Callable[[], Fit], float, float]:
     """One Gauss-Newton step of beam, levels and offset; the nats that it promises, and the beam's cost."""
     problem, model, samples = fit.problem, fit.model, even.samples
     beam, offset_column = np.zeros(5) if fit.beam is None else fit.beam, problem.carries_offset
@@ -128,8 +131,12 @@ def _beam_step(even: Problem, fit: Fit, above: Above) -> tuple[Fit, float, float
     step = solve(normal, gradient)
     score, occam = step @ gradient / 2, np.linalg.slogdet(normal[3:, 3:] * _BEAM_SPREAD**2)[1] / 2
     step /= max(2 * np.abs(step[3:]).max(), 1)
-    beam = beam + step[3:]
-    weights = sums.weights_under(samples.runs, samples.slot, beam_light(beam, samples.shape, samples.columns))
-    lit = replace(samples, runs=samples.runs._replace(weights=weights))
-    model = Model(model.top + step[0] + step[1], model.bottom + step[0], model.offset + step[2], model.noise)
-    return Fit(Problem(lit, even.mix, None, hidden), model, beam=beam, hides_offset=hidden), score, occam
+
+    def stepped() -> Fit:
+        light = beam_light(beam + step[3:], samples.shape, samples.columns)
+        runs = samples.runs._replace(weights=sums.weights_under(samples.runs, samples.slot, light))
+        lit = Problem(replace(samples, runs=runs), even.mix, None, hidden)
+        levels = model.top + step[0] + step[1], model.bottom + step[0], model.offset + step[2]
+        return Fit(lit, Model(*levels, model.noise), beam=beam + step[3:], hides_offset=hidden)
+
+    return stepped, score, occam

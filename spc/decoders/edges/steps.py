@@ -30,7 +30,7 @@ def decoded(measurements: Measurements, levels: tuple[float, float] | None = Non
 def _estimate(problem: Problem, model: Model) -> fitting.Estimate:
     fit, samples = refined(Fit.of(problem, model)), problem.samples
     searched = samples.searched()
-    table, cover = (np.ascontiguousarray(each[searched]) for each in (fit.table, fit.cover))
+    table, cover = (each if searched.all() else each[searched] for each in (fit.table, fit.cover))
     probability, counts = curve.posterior(table, cover, samples.columns[searched], samples.shape[1])
     reached = probability.copy()
     for row in range(1, len(probability)):  # Several times quicker than a cumulative sum down the columns.

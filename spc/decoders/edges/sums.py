@@ -37,9 +37,9 @@ def log_likelihoods(
     `excess` is what each run read above its value in a column that is all at the bottom level. Its variance
     is `touched` if the step touches it, and `clear` if not. No run costs more than a `WILD` residual does.
     """
-    table = np.zeros((len(samples.columns), samples.shape[0] + 2))
+    table = np.zeros((len(samples.columns), samples.shape[0] + 1))
     _add_likelihoods(samples.runs, samples.slot, excess, contrast, clear, touched, table)
-    return table[:, :-1]
+    return table
 
 
 def weight_above(samples: Samples, cover: Floats) -> Above:
@@ -84,7 +84,7 @@ def _add_bands(runs: Runs, edges: Indices, sums: Floats) -> None:
             sums[i, band] = _total(inside)
 
 
-@njit(cache=True)
+@njit(cache=True, fastmath=True)
 def _add_likelihoods(
     runs: Runs, slot: Indices, excess: Floats, contrast: float, clear: Floats, touched: Floats, table: Floats
 ) -> None:
@@ -97,11 +97,13 @@ def _add_likelihoods(
         outside, cost = min(0.5 * residual**2 / clear[i], most), min(scale * residual**2 + toll, most)
         table[slot[i], 0] -= outside
         changes[0] += outside - cost
+        later = changes[1:]
         for row in range(len(weights)):
             residual -= contrast * weights[row]
-            before, cost = cost, min(scale * residual**2 + toll, most)
-            changes[row + 1] += before - cost
-        changes[len(weights) + 1] += cost - min(0.5 * residual**2 / clear[i], most)
+            before, cost = cost, min(scale * residual * residual + toll, most)
+            later[row] += before - cost
+        if len(weights) + 1 < len(changes):
+            changes[len(weights) + 1] += cost - min(0.5 * residual**2 / clear[i], most)
     for column in table:
         total = 0.0
         for row in range(len(column)):
