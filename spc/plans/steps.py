@@ -176,10 +176,13 @@ def look(
         spent += len(values)
         pixels = tiles[:, 2:].prod(axis=1)
         levels = (values[1:] - values[0]) / pixels
-        if expected is None:
-            expected = _smooth_light(shape, tiles, is_top, levels)
         noise = replace(light, level_variance=0).noise(pixels) / pixels
-        surprise = np.abs((levels - expected) / (light.top - light.bottom)) / (5 * noise + _UNEVEN)
+        allowed = abs(light.top - light.bottom) * (5 * noise + _UNEVEN)
+        if expected is None:
+            expected = np.array([np.median(levels[is_top == side]) for side in is_top])
+            if np.mean(np.abs(levels - expected) > allowed) > 1 / 4:
+                expected = _in_a_beam(shape, tiles, is_top, levels, expected)
+        surprise = np.abs(levels - expected) / allowed
         room = min((spare - spent - 1) // 4, max(count // 4, 1))
         odd = np.argsort(-surprise, kind="stable")[: min(np.count_nonzero(surprise > 1), room)]
         tiles, expected = _quarters(tiles[odd]), np.tile(expected[odd], 4)
@@ -210,10 +213,12 @@ def _quarters(tiles: Indices) -> Indices:
     return np.concatenate([np.column_stack([*corner, tall, wide]) for corner in corners])
 
 
-def _smooth_light(shape: Shape, tiles: Indices, is_top: NDArray[np.bool_], levels: Floats) -> Floats:
+def _in_a_beam(
+    shape: Shape, tiles: Indices, is_top: NDArray[np.bool_], levels: Floats, fitted: Floats
+) -> Floats:
     """The level of each tile if the two regions lie in a beam: a fit of least absolute residuals."""
     y, x = ((tiles[:, :2] + tiles[:, 2:] / 2) / shape - 0.5).T
-    base = fitted = np.array([np.median(levels[is_top == side]) for side in is_top])
+    base = fitted
     terms = np.column_stack([is_top, ~is_top, x, y, x * x, y * y, x * y])[:, : 2 + len(tiles) // 3]
     weights, least = np.ones(len(tiles)), 1e-3 * np.ptp(base) + 1e-100
     # A beam multiplies the levels, and a second quadratic on top of the first brings it close to a Gaussian.

@@ -52,9 +52,8 @@ def posterior(log_likelihoods: Floats, cover: Floats, columns: Indices, width: i
     factors, chances = np.exp(steps), np.log(rng.random((sweeps, 4)))
     for sweep, step in enumerate(steps):
         away = np.log(curve.variances / usual)
-        _adjust_variances(
-            curve, factors[sweep], chances[sweep] + step * (away + step / 2) / spreads**2, height
-        )
+        hurdles = chances[sweep] + step * (away + step / 2) / spreads**2
+        _adjust_variances(curve, factors[sweep], hurdles, height)
         _sweep(curve, log_likelihoods, rng.random((len(columns), 3)), probability, sweep in kept)
         count = np.bincount(curve.events[1:], minlength=3)
         curve.rates[:] = [rng.standard_gamma(each + 0.4) / width for each in count.tolist()]

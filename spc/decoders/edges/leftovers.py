@@ -38,7 +38,8 @@ def _mottling(scene: Scene) -> float:
     for level, seen in zip(scene.levels, (cover > 0.5, cover <= 0.5), strict=True):
         values = surface(level, scene.curves.shape)[step].ravel()[seen]
         if len(values) > len(cover) / 100:
-            worst = max(worst, float(np.std(values - plane[seen] @ np.linalg.lstsq(plane[seen], values)[0])))
+            left = values - plane[seen] @ np.linalg.lstsq(plane[seen], values)[0]
+            worst = max(worst, left.std(), np.abs(left).max() / 2.5)
     contrast = (scene.contrast / scene.light).flat[scene.rim.pixels].sum() / max(len(scene.rim.pixels), 1)
     return worst / max(abs(float(contrast)), 1e-9)
 
