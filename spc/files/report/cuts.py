@@ -4,7 +4,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from spc.files.report.plots import _data_url
+from spc.files.report.plots import data_url
 
 
 def excerpts(event: dict[str, Any]) -> str:
@@ -17,4 +17,4 @@ def excerpts(event: dict[str, Any]) -> str:
         axes.set_title(f"from exposure {excerpt['exposure']:,}", loc="left", fontsize="medium")
         axes.ticklabel_format(axis="x", useOffset=False, style="plain")
     axes.set_xlabel("sample")
-    return _data_url(figure)
+    return data_url(figure)
