@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from spc.core.measurements import Floats, Measurements
-from spc.core.result import Result
+from spc.core.result import MOST_MISFIT, Result
 from spc.decoders.edges.samples import MOST_RESPONSES, orientation
 from spc.operators.sensing import Sensing
 
 if TYPE_CHECKING:
+    from spc.decoders.edges.boundary import AlongColumns
     from spc.decoders.edges.fitting import Decoded
     from spc.decoders.edges.real import Explained
 
@@ -35,13 +36,12 @@ def decode(measurements: Measurements, general: General) -> Result:
     if orientation(measurements) is None:
         return _across_columns(measurements, general)
     from spc.decoders.edges import boundary, rival
-    from spc.decoders.edges.misfit import LIMIT
     from spc.decoders.edges.refinements import CONVINCING
 
     edge = boundary.along_columns(measurements)
-    if (ratio := edge.result.misfit or 0.0) > LIMIT:
+    if (ratio := edge.result.misfit or 0.0) > MOST_MISFIT:
         picture, reason = general(measurements), f"(misfit {ratio:.1f})"
-    elif ratio < (1 + LIMIT) / 2 and _is_aimed(edge.steps):
+    elif _is_plain(edge) and _is_aimed(edge.steps):
         return edge.result
     else:
         support = rival.log_bayes_factor(edge.steps) + edge.gain
@@ -51,9 +51,9 @@ def decode(measurements: Measurements, general: General) -> Result:
         predicts_better = picture.fit is not None and 1 - picture.fit < _CLEARLY_BETTER * _unexplained(
             edge.steps
         )
-        if support > CONVINCING and ratio < (1 + LIMIT) / 2 and not predicts_better:
+        if support > CONVINCING and _is_plain(edge) and not predicts_better:
             return edge.result
-    best = _or_its_edges(measurements, picture) if ratio > LIMIT else picture
+    best = _or_its_edges(measurements, picture) if ratio > MOST_MISFIT else picture
     if best.boundary is not None:
         return best
     note = f"The scene is not two regions {reason}, so it was decoded with {best.method}."
@@ -100,9 +100,7 @@ def _or_its_edges(measurements: Measurements, picture: Result, first: "Explained
 
 
 def _if_it_fits(explained: "Explained") -> Result | None:
-    from spc.decoders.edges.misfit import LIMIT
-
-    return result if ((result := explained.result()).misfit or 0) <= LIMIT else None
+    return result if ((result := explained.result()).misfit or 0) <= MOST_MISFIT else None
 
 
 def _variance(measurements: Measurements, mix: Floats) -> float:
@@ -140,6 +138,15 @@ def _wins(explained: "Explained", goal: float) -> bool:
     return error < _CLEARLY_BETTER * goal or (
         error < goal / _CLEARLY_BETTER**0.5 and support > 2 * CONVINCING
     )
+
+
+def _is_plain(edge: "AlongColumns") -> bool:
+    """Whether the misfit is well within its limit, and not because texture has been taken for noise."""
+    from spc.decoders.edges.misfit import SHADING
+
+    model = edge.steps.fit.model
+    is_even = edge.gain > 0 or model.noise[2] <= (SHADING * model.contrast) ** 2
+    return is_even and (edge.result.misfit or 0) < (1 + MOST_MISFIT) / 2
 
 
 def _is_aimed(edge: "Decoded") -> bool:

@@ -9,10 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from spc.core.measurements import Measurements
-from spc.core.result import Result
+from spc.core.result import MOST_MISFIT, Result
 from spc.decoders.edges import fitting, steps, sums
 from spc.decoders.edges.levels import checked_levels
-from spc.decoders.edges.misfit import LIMIT
 from spc.decoders.edges.samples import MOST_RESPONSES, orientation
 
 _BROAD_PRIORS = 20.0
@@ -44,7 +43,11 @@ def outlines(measurements: Measurements, levels: tuple[float, float] | None = No
 
     levels = checked_levels(levels)
     first = real.at_first_sight(measurements, levels)
-    if first is not None and real.is_decisive(first) and ((result := first.result()).misfit or 0) <= LIMIT:
+    if (
+        first is not None
+        and real.is_decisive(first)
+        and ((result := first.result()).misfit or 0) <= MOST_MISFIT
+    ):
         return result
     picture = tv.decode(measurements)
     found = segmentation.segmented(picture.image)
@@ -62,7 +65,9 @@ def along_columns(measurements: Measurements, levels: tuple[float, float] | None
 
     explained = real.from_steps(measurements, whole)
     gain = explained.log_evidence(whole.fit.problem.mix) - whole.fit.evidence + _BROAD_PRIORS
-    if gain > 0 and ((result := explained.result()).misfit or 0) <= max(LIMIT, whole.result.misfit or 0):
+    if gain > 0 and ((result := explained.result()).misfit or 0) <= max(
+        MOST_MISFIT, whole.result.misfit or 0
+    ):
         return AlongColumns(result, whole, gain)
     return AlongColumns(whole.result, whole)
 
@@ -75,7 +80,7 @@ def _calls_for_more(whole: fitting.Decoded) -> bool:
     if not model.contrast or too_large or ratio > _HOPELESS or len(samples) < 32:
         return False
     wide = np.average(samples.runs.width > 1, weights=above.touching + 1e-12) > 0.25
-    if model.noise[-1] or wide or ratio > (1 + LIMIT) / 2:
+    if model.noise[-1] or wide or ratio > (1 + MOST_MISFIT) / 2:
         return True
     if samples.unpaired.all():
         return False

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from spc.core import variances
 from spc.core.measurements import Measurements
-from spc.core.result import Result
+from spc.core.result import MOST_MISFIT, Result
 from spc.decoders.edges import sums
 from spc.decoders.edges.levels import Model, Problem, tame
-from spc.decoders.edges.misfit import LIMIT, misfit
+from spc.decoders.edges.misfit import misfit
 from spc.decoders.edges.refinements import CONVINCING, Fit, beam_light, refined
 from spc.decoders.edges.samples import Floats, by_column, nearest, orientation
 from spc.decoders.edges.sums import Above
@@ -71,7 +71,7 @@ def noise(measurements: Measurements) -> Floats | None:
     above = sums.weight_above(samples, fit.cover)
     if (
         misfit(problem, model, above, fit.cover.sum(axis=1)[nearest(samples.columns, samples.shape[1])])
-        > LIMIT
+        > MOST_MISFIT
     ):
         return None
     # The detector's share of the residuals is for each reading, and for each mirror on either level.
@@ -146,6 +146,7 @@ def notes(vertical: bool, has_edge: bool, ratio: float) -> tuple[str, ...]:
     sentences = {
         "The boundary runs from top to bottom: it is given for each row, from the left.": vertical,
         "The readings show no boundary.": not has_edge,
-        f"The scene is not two regions (misfit {ratio:.1f}), so this picture is misleading.": ratio > LIMIT,
+        f"The scene is not two regions (misfit {ratio:.1f}), so this picture is misleading.": ratio
+        > MOST_MISFIT,
     }
     return tuple(sentence for sentence, applies in sentences.items() if applies)

@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.ndimage import label, maximum_filter, minimum_filter, uniform_filter
 
+from spc.core.result import MOST_MISFIT
 from spc.decoders.edges.laplace import Fitted, Readings
-from spc.decoders.edges.misfit import LIMIT, SHADING, glitches, outlier
+from spc.decoders.edges.misfit import SHADING, glitches, outlier
 from spc.decoders.edges.samples import Floats
 from spc.decoders.edges.scene import Scene, surface, times_terms
 
@@ -16,7 +17,7 @@ _EVIDENT = 6.0
 
 
 def misfit(readings: Readings, fitted: Fitted) -> float:
-    """As `misfit.misfit`: about 1 if the scene is two levels, and over `LIMIT` if not."""
+    """As `misfit.misfit`: about 1 if the scene is two levels, and over `MOST_MISFIT` if not."""
     measurements, patchy = readings.measurements, readings.noise_terms[:, 2]
     variance = (fitted.variance - fitted.noise[2] * patchy) / (1 - fitted.leverage) + SHADING**2 * patchy
     scores = fitted.held_out / np.sqrt(variance)
@@ -24,9 +25,9 @@ def misfit(readings: Readings, fitted: Fitted) -> float:
         measurements.each(ask) for ask in (lambda s: s.extents(), lambda s: s.carries_offset)
     )
     scores[glitches(scores, extents, unpaired, measurements.shape)] = 0
-    worst = LIMIT * np.abs(_patches(readings, fitted)).max() / _EVIDENT
+    worst = MOST_MISFIT * np.abs(_patches(readings, fitted)).max() / _EVIDENT
     return float(
-        max(min(scores.std(), 1), outlier(scores), worst, LIMIT * _mottling(fitted.scene) / _MOTTLED)
+        max(min(scores.std(), 1), outlier(scores), worst, MOST_MISFIT * _mottling(fitted.scene) / _MOTTLED)
     )
 
 

@@ -10,12 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spc._support.limits import Shape
+from spc.core.result import MOST_MISFIT
 from spc.decoders.edges.levels import Model, Problem
 from spc.decoders.edges.samples import Floats
 from spc.decoders.edges.sums import BANDS, WILD, Above
-
-LIMIT = 1.5
-"""A misfit above this means that the scene is not two regions."""
 
 SHADING, _UNFITTED_SHADING = 0.04, 0.1
 """The share of the contrast by which a region's level may vary, as root mean square, and stay one region:
@@ -82,7 +80,7 @@ def outlier(scores: Floats) -> float:
 
 
 def _structure(problem: Problem, scores: Floats, scale: Floats, shading: float) -> float:
-    """How much of the residual coarse pictures explain, where `LIMIT` is the most that chance allows."""
+    """How much of the residual coarse pictures explain, with `MOST_MISFIT` all that chance allows."""
     samples = problem.samples
     strips = samples.runs.column * BANDS // samples.shape[1]
     table = np.column_stack([problem.bands / scale[:, None], scores])
@@ -103,4 +101,4 @@ def _structure(problem: Problem, scores: Floats, scale: Floats, shading: float) 
         freedom = max(np.sum(inverse * overlap), 0)
         all_blocks = explained / (freedom + 4 * np.sqrt(2 * freedom) + 10 + allowed)
         worst = max(worst, one_block.max(), np.sqrt(max(all_blocks, 0)))
-    return LIMIT * worst
+    return MOST_MISFIT * worst
