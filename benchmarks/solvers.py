@@ -1,4 +1,4 @@
-"""The l1 solvers against celer, skglm and spgl1.
+"""The l1 solvers against celer, skglm, PyLops and spgl1.
 
 Both sides start from the same float64 arrays, in the column order that suits the peers, and stop by their
 own rules. Each peer runs at the loosest tolerance whose answer passes the same check as ours.
@@ -9,9 +9,11 @@ import warnings
 from functools import partial
 
 import numpy as np
+import pylops
 import spgl1
 from celer import celer_path
 from numpy.linalg import norm
+from scipy.fft import dct, idct
 from skglm.datafits import Quadratic
 from skglm.penalties import L1
 from skglm.solvers import AndersonCD
@@ -25,23 +27,45 @@ NOISE = 0.01
 LECTURE = ("Gaussian", 200, 1000, 30)
 SMALL = ("±1", 1200, 4096, 120)
 LARGE = ("±1", 4096, 16384, 400)
+CROWDED = ("Gaussian", 200, 1000, 150)
+TALL = ("Gaussian", 3000, 400, 300)
+COSINES = ("DCT", 4096, 16384, 400)
+CROWDED_COSINES = ("DCT", 4096, 16384, 1000)
+
+
+def cosines(rows, columns, rng):
+    """Random rows of the orthonormal DCT, known only by their products."""
+    chosen = np.sort(rng.choice(columns, rows, replace=False))
+
+    def adjoint(values):
+        spectrum = np.zeros(columns)
+        spectrum[chosen] = values
+        return idct(spectrum, norm="ortho")
+
+    return pylops.FunctionOperator(lambda x: dct(x, norm="ortho")[chosen], adjoint, rows, columns)
 
 
 def problem(kind, rows, columns, nonzeros, seed=7):
     """A, a sparse x, and Ax with noise of NOISE times its size."""
     rng = np.random.default_rng(seed)
-    shape = (columns, rows)
-    A = (
-        rng.normal(size=shape) if kind == "Gaussian" else 2.0 * rng.integers(2, size=shape, dtype="i1") - 1
-    ).T
+    if kind == "DCT":
+        A = cosines(rows, columns, rng)
+    elif kind == "Gaussian":
+        A = rng.normal(size=(columns, rows)).T
+    else:
+        A = (2.0 * rng.integers(2, size=(columns, rows), dtype="i1") - 1).T
     x = np.zeros(columns)
     x[rng.choice(columns, nonzeros, replace=False)] = rng.normal(size=nonzeros)
-    return A, x, A @ x + NOISE * norm(x) * rng.normal(size=rows)
+    return A, x, A @ x + NOISE * norm(A @ x) / np.sqrt(rows) * rng.normal(size=rows)
+
+
+def named(size):
+    return "{} {}x{} with {} non-zeros".format(*size)
 
 
 def lasso_gap(A, b, lam, x):
     residual = b - A @ x
-    dual = residual * min(1, lam / np.abs(residual @ A).max())
+    dual = residual * min(1, lam / np.abs(A.T @ residual).max())
     return 1 - (b @ dual - dual @ dual / 2) / (residual @ residual / 2 + lam * norm(x, 1))
 
 
@@ -53,6 +77,11 @@ def celer(A, b, lam, tol):
 def skglm(A, b, lam, tol):
     solver = AndersonCD(tol=100 * tol * lam / len(b), p0=100, fit_intercept=False)
     return solver.solve(A, b, Quadratic(), L1(lam / len(b)))[0]
+
+
+def fista(A, b, lam, tol):
+    # Its threshold is half of `eps`. The step is given, which spares it the search for the operator's norm.
+    return pylops.optimization.sparsity.fista(A, b, niter=20_000, eps=2 * lam, alpha=1, tol=10 * tol)[0]
 
 
 def tuned(peer, accurate, loosest):
@@ -74,12 +103,13 @@ def race(work, ours, peers, accurate, loosest, floor, repeats):
 
 def lasso_rows(size, floor, repeats, shares=(0.1, 0.01)):
     A, _, b = problem(*size)
+    peers = (celer, skglm) if isinstance(A, np.ndarray) else (fista,)
     for share in shares:
-        lam = share * np.abs(b @ A).max()
+        lam = share * np.abs(A.T @ b).max()
         yield race(
-            f"Lasso, {size[0]} {size[1]}x{size[2]}, weight {share} of the largest",
+            f"Lasso, {named(size)}, weight {share} of the largest",
             partial(solvers.lasso, A, b, lam, LASSO_GAP),
-            {peer.__name__: partial(peer, A, b, lam) for peer in (celer, skglm)},
+            {peer.__name__: partial(peer, A, b, lam) for peer in peers},
             lambda x, lam=lam: lasso_gap(A, b, lam, x) <= LASSO_GAP,
             LASSO_GAP,
             floor,
@@ -91,7 +121,8 @@ def constrained_rows(size, repeats):
     A, truth, b = problem(*size)
     exact = A @ truth
     # A lasso solution is also the optimum of the two constrained forms, at its own misfit and l1 norm.
-    optimum = skglm(A, b, 2 * NOISE * norm(truth) * np.sqrt(len(b)), 1e-11)
+    lam = 2 * np.std(A.T @ (b - exact))
+    optimum = (skglm if isinstance(A, np.ndarray) else fista)(A, b, lam, 1e-11)
     eps, radius = norm(b - A @ optimum), norm(optimum, 1)
 
     def matches_optimum(x):
@@ -108,7 +139,7 @@ def constrained_rows(size, repeats):
         ("BPDN", partial(solvers.bpdn, A, b, eps), partial(peer, b, sigma=eps), matches_optimum),
         ("l1 ball", partial(solvers.l1_ball, A, b, radius), partial(peer, b, tau=radius), matches_optimum),
     ):
-        work = f"{name}, {size[0]} {size[1]}x{size[2]}"
+        work = f"{name}, {named(size)}"
         yield race(work, partial(ours, tol=OBJECTIVE), {"spgl1": theirs}, accurate, 0.1, 10, repeats)
 
 
@@ -118,5 +149,10 @@ def run():
         yield from lasso_rows(LECTURE, 3, repeats=20)
         yield from lasso_rows(SMALL, 5, repeats=3)
         yield from lasso_rows(LARGE, 5, repeats=1)
+        yield from lasso_rows(CROWDED, 2, repeats=1, shares=[0.001])
+        yield from lasso_rows(TALL, 2, repeats=3, shares=(0.1, 0.001))
+        yield from lasso_rows(COSINES, 2, repeats=2)
+        yield from constrained_rows(COSINES, repeats=2)
+        yield from constrained_rows(CROWDED_COSINES, repeats=1)
         yield from constrained_rows(LECTURE, repeats=10)
         yield from constrained_rows(SMALL, repeats=2)

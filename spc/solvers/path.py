@@ -53,7 +53,7 @@ def _walk(engine: Engine, problem: Problem, form: Form, tol: float) -> Solution:
         accuracy = max(fine * form.sharpness(point), _FINEST)
         # Precision is wasted on a round that cannot be the last.
         if weight == floor < point.weight:
-            accuracy = _ROUGH
+            accuracy = max(engine.roughness * (1 - 2 * engine.support / len(problem.b)), _ROUGH)
         elif wanting > _FEW_COLUMNS:
             accuracy = max(accuracy, min((dual.peak / weight - 1) / 30, _ROUGH))
 
@@ -86,16 +86,21 @@ def _search(
     """Secant steps towards the weight that `form` wants, among the engine's present columns."""
     low, high = 0.0, math.inf
     last = None if start.size else start  # only the top of the path is the same for any columns
+    distance = abs(start.weight - weight) / weight
     for _ in range(_SEARCH_STEPS):
-        point = Point(weight, *engine.solve(weight, accuracy))
+        # A weight that is itself a guess needs no better solution than the guess.
+        asked = max(accuracy, engine.haste * min(distance, 1))
+        point = Point(weight, *engine.solve(weight, asked))
         if last and (point.size - last.size) * (last.weight - weight) > 0:
             slope = (point.size - last.size) / (last.weight - weight)
         elif last and point.size == last.size:
             slope /= 4
         last = point
         wanted = min(max(form.weight(point, slope), floor), 4 * weight)
-        if abs(wanted - weight) <= 2 * accuracy * weight or engine.exhausted:
+        distance = abs(wanted - weight) / weight
+        if (distance <= 2 * accuracy and asked == accuracy) or engine.exhausted:
             break
-        low, high = (weight, high) if wanted > weight else (low, weight)
+        if asked == accuracy:
+            low, high = (weight, high) if wanted > weight else (low, weight)
         weight = wanted if low < wanted < high else math.sqrt(low * high)
     return point, slope

@@ -19,6 +19,8 @@ class ProximalGradient:
     """
 
     longest_stride = 0.2  # from further away, a solve costs more than the rounds that it saves
+    roughness = 0.14  # the accuracy of a round on the way, while the support is small
+    haste = 0.01  # the accuracy at a guessed weight, as a share of the step to it
 
     def __init__(self, problem: Problem, steps: int) -> None:
         self._matrix, self._b = problem.matrix, problem.b

@@ -21,6 +21,7 @@ class WorkingSet:
 
     exhausted = False
     longest_stride = 1e-3
+    roughness = haste = 0.0  # precision is cheap here
 
     def __init__(self, problem: Problem) -> None:
         assert not isinstance(problem.matrix, Implicit)
