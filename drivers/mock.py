@@ -3,12 +3,13 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
+from math import hypot
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from drivers.bench.model import Bench
-from drivers.bench.settings import PRESETS, AnyBench
+from drivers.bench.settings import PRESETS, AnyBench, bench_settings
 from spc import scenes
 from spc._support.arguments import expect
 from spc.core.recording import Recording
@@ -72,11 +73,18 @@ class MockRig(Rig):
         self.bench.place(self.bench.white * cards[step] if step in cards else self._scene)
 
 
-def noisy_mock(scene: ArrayLike, noise_model: str, noise: float, seed: int) -> MockRig:
-    """An otherwise ideal mock whose `noise` is the standard deviation for each lit "mirror" or "exposure"."""
+def noisy_mock(scene: ArrayLike, noise_model: str, noise: float, seed: int, bench: str = "ideal") -> MockRig:
+    """A mock on the preset `bench`, with more `noise`.
+
+    That is the standard deviation for each lit "mirror" or each "exposure", or else the "photons" that one
+    white pixel sends in an exposure.
+    """
+    preset = replace(bench_settings(bench), white=1)
     if noise_model == "mirror":
-        return MockRig(scene, noise, seed)
-    return MockRig(scene, seed=seed, bench={"white": 1, "read_noise": noise})
+        return MockRig(scene, noise, seed, preset)
+    if noise_model == "photons":
+        return MockRig(scene, seed=seed, bench=replace(preset, electrons=noise / preset.exposure))
+    return MockRig(scene, seed=seed, bench=replace(preset, read_noise=hypot(noise, preset.read_noise)))
 
 
 def _name(model: Bench) -> str:

@@ -6,13 +6,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from spc._support.limits import MAX_CHANNELS, Shape, check_size, frame_shape
+from spc._support.limits import MAX_CHANNELS, MAX_PIXELS, Shape, check_size, frame_shape
 from spc.errors import InputError
+from spc.still_life import still_life
 
 FAMILIES = ("smooth", "kinked", "rough", "jumps")
 REAL_EDGES = ("subpixel", "blurred", "shaded", "walk", "knife")
 OBJECTS = ("disc", "slit", "objects")
 NAMES = (*FAMILIES, *REAL_EDGES, *OBJECTS)
+PICTURES = ("letter", "still-life")
+BUILT_IN = (*NAMES, *PICTURES)
 _BLUR = 2.0
 Levels = tuple[float, float]
 
@@ -96,7 +99,9 @@ def family(
     random_knots: bool = False,
     levels: Levels = (-1, 1),
 ) -> NDArray[np.float64]:
-    """A random scene of any of `NAMES`. Objects have the second level, on a ground of the first."""
+    """A scene of `BUILT_IN`. Objects have the second level on a ground of the first; pictures, 0 to 1."""
+    if name in PICTURES:
+        return letter_f(shape) if name == "letter" else still_life(shape, seed)
     if name in OBJECTS:
         return levels[0] + (levels[1] - levels[0]) * _objects(
             name, frame_shape(shape), np.random.default_rng(seed)
@@ -178,18 +183,57 @@ def as_scene(scene: ArrayLike) -> NDArray[np.float64]:
     return array.astype(np.float64)
 
 
-def load(path: str | os.PathLike[str]) -> NDArray[np.float64]:
-    """Read a scene from an NPY file as it is, or from a picture as grey levels between 0 and 1."""
+def resized(scene: ArrayLike, shape: Shape) -> NDArray[np.float64]:
+    """The scene on another grid. Each new pixel is the mean of the area that it covers, as a mirror sees."""
+    image = as_scene(scene)
+    check_size("The resized scene", 8 * int(np.prod([*frame_shape(shape), *image.shape[2:]])))
+    # Shrinking first keeps the picture in between no larger than either end.
+    for axis in np.argsort(np.divide(shape, image.shape[:2])):
+        if (old := image.shape[axis]) != (new := shape[axis]):
+            lines = np.moveaxis(image, axis, -1)
+            whole, part = np.divmod(np.arange(new + 1) * old, new)
+            before = np.insert(lines.cumsum(axis=-1), 0, 0, axis=-1)[..., whole]
+            sums = before + lines[..., whole.clip(max=old - 1)] * (part / new)
+            means = np.diff(sums) * (new / old)
+            image = np.moveaxis(means.clip(lines.min(), lines.max()), -1, axis)  # Rounding may overshoot.
+    return np.ascontiguousarray(image)
+
+
+def load(
+    path: str | os.PathLike[str], shape: Shape | int | None = None, colour: bool = False
+) -> NDArray[np.float64]:
+    """Read a scene from an NPY file as it is, or from a picture as levels between 0 and 1.
+
+    `shape` resizes it; one number only shrinks it, to that longest side. With `colour`, a picture that has
+    any keeps its red, green and blue. What is transparent is black.
+    """
     from PIL import Image, ImageOps
 
     try:
         if Path(path).suffix.lower() == ".npy":
-            return as_scene(np.load(path, mmap_mode="r"))
-        with Image.open(path) as picture:
-            frame_shape(picture.size[::-1])
-            white = 1 if picture.mode == "F" else 65535 if picture.mode.startswith("I") else 255
-            return as_scene(np.asarray(ImageOps.exif_transpose(picture).convert("F"))) / white
+            scene = as_scene(np.load(path, mmap_mode="r"))
+            return resized(scene, _fitted(scene.shape, shape))
+        with Image.open(path) as opened:
+            _fitted(opened.size[::-1], shape)
+            picture = ImageOps.exif_transpose(opened)
+        height, width = _fitted(picture.size[::-1], shape)
+        white = 1 if picture.mode == "F" else 65535 if picture.mode.startswith("I") else 255
+        in_colour = colour and Image.getmodebase(picture.mode) != "L"
+        if white == 255 and picture.has_transparency_data:
+            picture = Image.alpha_composite(Image.new("RGBA", picture.size, "black"), picture.convert("RGBA"))
+        bands = [band.convert("F") for band in (picture.convert("RGB").split() if in_colour else [picture])]
+        if picture.width * picture.height > MAX_PIXELS:  # A camera's picture may be past the largest frame.
+            bands = [band.resize((width, height), Image.Resampling.BOX) for band in bands]
+        levels = np.dstack(list(map(np.asarray, bands)))
+        return resized(levels if in_colour else levels[..., 0], (height, width)) / white
     except (OSError, ValueError, EOFError, Image.DecompressionBombError) as error:
         raise InputError(
             f"Cannot read the scene {path}: {getattr(error, 'strerror', None) or error}"
         ) from error
+
+
+def _fitted(own: tuple[int, ...], shape: Shape | int | None) -> Shape:
+    if not isinstance(shape, int):
+        return frame_shape(shape or own[:2])
+    scale = min(shape / max(own[:2]), 1)
+    return frame_shape([max(round(length * scale), 1) for length in own[:2]])

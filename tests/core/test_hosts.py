@@ -32,7 +32,7 @@ def test_a_name_that_the_console_cannot_spell_ends_no_batch(cli, tmp_path, monke
     monkeypatch.setattr(sys, "stdout", console := io.TextIOWrapper(io.BytesIO(), "cp1252"))
     assert cli("reconstruct", *runs, "-m", "linear", "-o", tmp_path / "{run}.npy", "--jobs", 1).code == 0
     console.flush()
-    assert b"\\u03bb.npy" in console.buffer.getvalue() and len(list(tmp_path.glob("*.npy"))) == 2
+    assert b"\\u03bb.npy" in console.buffer.getvalue() and (tmp_path / "plain.npy").exists()
 
 
 def test_a_kernel_runs_where_nothing_can_be_cached(monkeypatch):

@@ -1,0 +1,93 @@
+"""How near a picture is to the true scene."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from spc import scenes
+from spc.errors import InputError
+
+Floats = NDArray[np.float64]
+
+_WINDOW = 7
+_STABILISERS = 0.01, 0.03  # Wang, Bovik, Sheikh and Simoncelli (2004)
+_ROUNDING = float(np.finfo(np.float32).eps)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """A picture beside its true scene.
+
+    Attributes:
+        truth: The scene, resized to the picture.
+        image: The picture, in the scene's units.
+        mse: The mean squared error.
+        psnr: In dB. The peak is 1 for a scene of grey levels from 0 to 1, and otherwise its range with 0.
+        ssim: The mean structural similarity over windows of 7x7 pixels, with the same peak.
+        rescaled: Whether the picture was in other units, so that a gain and an offset were fitted.
+    """
+
+    truth: Floats
+    image: Floats
+    mse: float
+    psnr: float
+    ssim: float
+    rescaled: bool = False
+
+    def __str__(self) -> str:
+        return (
+            f"PSNR {self.psnr:.2f} dB, SSIM {self.ssim:.3f}"
+            + " after fitting gain and offset" * self.rescaled
+        )
+
+
+def compare(image: ArrayLike, truth: ArrayLike, rescale: bool = True) -> Comparison:
+    """Score a picture, or a result's, against the true scene, which is resized to suit it.
+
+    A real detector has units of its own. With `rescale`, the picture is brought to the scene's where that
+    more than halves its error. The fit neither shrinks noise nor turns a negative over, so it cannot flatter.
+    """
+    image = scenes.as_scene(getattr(image, "image", image))
+    truth = scenes.resized(scenes.as_scene(truth), (image.shape[0], image.shape[1]))
+    if image.size != truth.size:
+        channels = np.atleast_3d(truth).shape[2], np.atleast_3d(image).shape[2]
+        raise InputError("The true scene has {} channel(s) and the picture has {}.".format(*channels))
+    truth = truth.reshape(image.shape)
+    matched = _in_units_of(truth, image) if rescale else image
+    rescaled = bool(2 * np.mean((matched - truth) ** 2) < np.mean((image - truth) ** 2))
+    image = matched if rescaled else image
+    mse, peak = float(np.mean((image - truth) ** 2)), _peak(truth)
+    psnr = -10 * np.log10(max(mse / peak**2, _ROUNDING**2))
+    return Comparison(truth, image, mse, float(psnr), _ssim(image / peak, truth / peak), rescaled)
+
+
+def _peak(truth: Floats) -> float:
+    span = float(max(truth.max(), 0) - min(truth.min(), 0))
+    return 1.0 if not span or (truth.min() >= 0 and 1 / 255 <= span <= 1) else span
+
+
+def _in_units_of(truth: Floats, image: Floats) -> Floats:
+    detail = truth - truth.mean()
+    gain = np.vdot(detail, image - image.mean()) / (np.vdot(detail, detail) or 1)
+    return truth.mean() + (image - image.mean()) / gain if gain > 0 else image
+
+
+def _ssim(first: Floats, second: Floats) -> float:
+    from scipy.ndimage import uniform_filter
+
+    sides = [min(_WINDOW, length - 1 + length % 2) for length in first.shape[:2]]
+    whole = tuple(
+        slice(side // 2, length - side // 2) for side, length in zip(sides, first.shape, strict=False)
+    )
+    one, two, squares, product = (
+        uniform_filter(values, sides, axes=(0, 1))[whole]
+        for values in (first, second, first**2 + second**2, first * second)
+    )
+    unbiased = np.prod(sides) / max(np.prod(sides) - 1, 1)
+    dark, flat = np.square(_STABILISERS)
+    brightness = (2 * one * two + dark) / (one**2 + two**2 + dark)
+    structure = (2 * unbiased * (product - one * two) + flat) / (
+        unbiased * (squares - one**2 - two**2) + flat
+    )
+    return float(np.mean(brightness * structure))
