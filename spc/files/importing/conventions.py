@@ -14,7 +14,7 @@ from spc.errors import InputError
 
 Words = tuple[str, ...]
 
-_MOST_JUDGED = 4096
+_MOST_JUDGED, _MOST_ALIGNED = 4096, 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +65,25 @@ def choose(conventions: Conventions, given: Words) -> tuple[Words, Matched, str]
             "To choose, add it to the patterns' name after a colon."
         )
     return best, conventions[best](), note
+
+
+def best_aligned(stacks: list[Patterns], rivals: list[NDArray[np.float64]]) -> int | None:
+    """Which series of readings starts with the first pattern of one of `stacks`, if that is clear."""
+    from spc.reconstruction.judge.regression import CLEAR
+
+    leading = [stack[:_MOST_ALIGNED] for stack in stacks]
+
+    def evidence(readings: NDArray[np.float64]) -> float:
+        raw = Readings.of(readings[: leading[0].exposures])
+        of_values = max(_evidence(Matched((stack,), raw)) for stack in leading)
+        if leading[0].coding != "pair":
+            return of_values
+        totals = raw.values.sum(axis=1).reshape(-1, 2).sum(axis=1)  # The same for every true pair.
+        return of_values - len(totals) * np.log(np.abs(totals - np.median(totals)).mean() + 1e-300)
+
+    evidences = np.array([evidence(readings) for readings in rivals])
+    second, best = np.argsort(evidences)[-2:]
+    return int(best) if evidences[best] > evidences[second] + CLEAR else None
 
 
 def _evidence(matched: Matched) -> float:

@@ -14,7 +14,7 @@ from spc.core.patterns import Coding, Patterns
 from spc.core.recording import Recording
 from spc.errors import InputError
 from spc.files.importing import maps, named
-from spc.files.importing.conventions import Conventions, Matched, Words, choose
+from spc.files.importing.conventions import Conventions, Matched, Words, best_aligned, choose
 from spc.files.importing.frames import Axis, Flip, Frames, Stack
 from spc.files.importing.readings import as_exposures, counts, numbers
 from spc.files.importing.weights import compact
@@ -167,17 +167,20 @@ class Matching:
         if not self.trace:
             return readings
         stack = next(iter(stacks.values()))
-        lit = stack[:: len(stack) // 64 + 1].energy().min() / (stack.shape[0] * stack.shape[1])
-        return self._cut_into(
-            readings, stack.exposures, stack.coding == "pair", bright=lit > 0.2 and stack.coding != "signed"
-        )
+        wide = stack[:: len(stack) // 64 + 1].energy().min() > 0.2 * math.prod(stack.shape)
+        # A raster that starts late is as good a picture, so its readings cannot say where it starts.
+        judge = {"likeliest": partial(best_aligned, list(stacks.values()))} if wide else {}
+        bright = wide and stack.coding != "signed"
+        return self._cut_into(readings, stack.exposures, stack.coding == "pair", bright, **judge)
 
-    def _cut_into(self, trace: ArrayLike, exposures: int, pairs: bool, bright: bool) -> NDArray[np.float64]:
-        from spc.files.importing.trace import cut
+    def _cut_into(
+        self, trace: ArrayLike, count: int, pairs: bool, bright: bool, **judge: Any
+    ) -> NDArray[np.float64]:
+        from spc.files.importing.trace import Run, cut
 
-        cuts = cut(trace, exposures, self.trigger, self.start, pairs, bright)
+        cuts = cut(trace, Run(count, pairs, bright, **judge), self.trigger, self.start)
         self.notes.append(cuts.note)
-        self._events = ({"time": now(), "exposures": exposures, **cuts.event},)
+        self._events = ({"time": now(), "exposures": count, **cuts.event},)
         return cuts.readings
 
     def _sequences(self, stacks: dict[Words, Patterns], readings: ArrayLike) -> Conventions:

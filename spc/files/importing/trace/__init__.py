@@ -10,8 +10,9 @@ from spc._support.limits import MAX_CHANNELS
 from spc.errors import InputError
 from spc.files.importing.readings import numbers
 from spc.files.importing.trace import clock, extent, pulses
+from spc.files.importing.trace.extent import Run
 from spc.files.importing.trace.samples import Floats, Samples
-from spc.files.importing.trace.window import settled
+from spc.files.importing.trace.window import lit, settled
 
 FEWEST_SAMPLES = 2.5
 """For each exposure. With fewer, its rhythm cannot be told from an alias, nor settling skipped."""
@@ -27,10 +28,8 @@ class Cuts:
     event: dict[str, Any]
 
 
-def cut(
-    trace: ArrayLike, count: int, trigger: ArrayLike | None, start: int | None, pairs: bool, bright: bool
-) -> Cuts:
-    """Find `count` exposures. If `bright`, every mask but an all-off one lights much of the frame."""
+def cut(trace: ArrayLike, run: Run, trigger: ArrayLike | None, start: int | None) -> Cuts:
+    count = run.count
     table = np.atleast_2d(numbers(trace, "samples").squeeze())
     table = table.T if len(table) < table.shape[1] else table
     if table.ndim != 2 or table.shape[1] > MAX_CHANNELS:
@@ -40,18 +39,18 @@ def cut(
     samples = Samples.of(table, count)
     if trigger is None:
         starts, period = clock.follow(samples, count)
-        window = settled(samples, starts, period)
-        # Exposures are now told apart by the middle of what lies between their settled parts.
-        slots = starts + (window.begin + window.end - 1) / 2 * period
-        chosen = extent.locate(samples, starts, period, window, count, bright, start)
-        starts = slots[chosen]
+        # Idle light would make even the dark gaps vary, so the window is chosen again without it.
+        inside = extent.roughly(samples, starts, period, lit(samples, starts, period), count)
+        window = lit(samples, starts[inside], period)
+        starts = starts[extent.locate(samples, starts, period, window, run, start)]
     else:
         line = numbers(trigger, "trigger's samples").squeeze()
         if line.shape != (len(table),):
             raise InputError(f"The trigger has {line.size:,} samples and the trace {len(table):,}.")
-        edges, period = pulses.starts(line, count, pairs, start or 0)
+        edges, period = pulses.starts(line, count, run.pairs, start or 0)
         starts, period = samples.place(edges), period / samples.step
-    window = settled(samples, starts, period)
+        window = lit(samples, starts, period)
+    window = settled(samples, starts, period, window)
     first, stop = window.of(samples, starts, period)
     if (empty := stop <= first).any():
         raise InputError(

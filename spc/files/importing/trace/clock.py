@@ -34,6 +34,7 @@ class _Line:
     delay: float
     frequency: float
     height: float
+    of_steps: bool
 
     def phasors(self, starts: Floats) -> Phasors:
         """For each cycle, where in it the series peaks, and how strongly."""
@@ -59,9 +60,17 @@ class _Line:
 
 def follow(samples: Samples, count: int) -> tuple[Floats, float]:
     """The starts of all periods in the trace, in points and up to a common delay, and the period."""
-    lines = sorted(_lines(samples, count), key=lambda line: -line.height)
+    lines = list(_lines(samples, count))
     if not lines:
         raise InputError(f"The trace shows no rhythm that fits {count:,} exposures. {_ADVICE}")
+    # The patterns have rhythms of their own, such as a raster's rows. Exposures also show in the steps.
+    of_steps = np.array([line.frequency for line in lines if line.of_steps])
+    lines.sort(
+        key=lambda line: (
+            not np.isclose(of_steps[:, None] / [1, 2], line.frequency, 0.01, 0).any(),
+            -line.height,
+        )
+    )
     # A harmonic lasts for a multiple of the count.
     line = next(
         (each for each in lines if _ends_within(each.phasors(each.cycles(len(samples))), count)), None
@@ -97,11 +106,17 @@ def _lines(samples: Samples, count: int) -> Iterator[_Line]:
         band = stride / period, stride / max(period / 2, _SHORTEST_PERIOD)
         for series, delay in (
             (levels, (stride - 1) / 2),
-            (np.abs(steps).astype(np.float32), reach * stride - 0.5),
+            (_evened(steps), reach * stride - 0.5),
         ):
             frequency, height = _peak(series, band, min(count // 2, _SEGMENT_CYCLES))
             if height:
-                yield _Line(series, stride, delay, frequency / stride, height)
+                yield _Line(series, stride, delay, frequency / stride, height, series is not levels)
+
+
+def _evened(steps: Floats) -> NDArray[np.float32]:
+    """Sizes on a scale where the few large steps of an ordered basis do not drown the many small ones."""
+    sizes = np.abs(steps).astype(np.float32)
+    return np.log1p(sizes / (np.mean(np.sqrt(sizes)) ** 2 or 1))
 
 
 def _peak(series: NDArray[np.float32], band: tuple[float, float], cycles: int) -> tuple[float, float]:

@@ -7,6 +7,8 @@ import numpy as np
 from spc.files.importing.trace.samples import Floats, Indices, Samples
 
 _PHASES, _TRIED, _LARGEST_STEPS = 32, 2048, 128
+_BESIDE_IDLE = 2
+"""Exposures at each end that are left out, since the idle light beside them would pass for signal."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,20 @@ class Window:
         return first, stop
 
 
-def settled(samples: Samples, starts: Floats, period: float) -> Window:
+def lit(samples: Samples, starts: Floats, period: float) -> Window:
+    """A window on the part of a period that carries the signal."""
+    margin = _BESIDE_IDLE * (len(starts) > 8 * _BESIDE_IDLE)
+    return _best(samples, starts[margin : len(starts) - margin], period, central=False)
+
+
+def settled(samples: Samples, starts: Floats, period: float, around: Window) -> Window:
+    """The best window over the middle of another. Every exposure counts: the first often steps furthest."""
+    shift = (around.begin + around.end - 1) / 2
+    best = _best(samples, starts + shift * period, period, central=True)
+    return Window(best.begin + shift, best.end + shift, best.error)
+
+
+def _best(samples: Samples, starts: Floats, period: float, central: bool) -> Window:
     """The window whose means vary most between exposures, for how much its own parts disagree.
 
     Half the difference of two halves has the noise of their mean, and the bias of whatever spoils only one
@@ -33,20 +48,25 @@ def settled(samples: Samples, starts: Floats, period: float) -> Window:
     best, window = -np.inf, Window(0, 1, 0)
     for width in range(min(int(np.ceil(_PHASES / period)), _PHASES), _PHASES + 1):
         begins = np.arange(_PHASES - (width + 1) // 2 + 1)
+        if central:
+            begins = begins[(begins <= _PHASES / 2) & (begins + width >= _PHASES / 2)]
         first, stop = grid[begins], grid[begins + width]
         half, quarter = (stop - first) // 2, (stop - first + 1) // 4
-        means, shares = samples.mean(first, stop), weights * (stop > first)
-        variance = _average((means - _average(means, shares)[:, None]) ** 2, shares)
+        means, shares = samples.mean(first, stop), weights * (half > 0)
+        # Where few exposures have two samples in the window, either kind alone could flatter it.
+        variance = np.minimum(_variance(means, shares), _variance(means, weights * (stop > first)))
         halves = samples.mean(first, first + half) - samples.mean(stop - half, stop)
         ends = samples.mean(first, first + quarter) + samples.mean(stop - quarter, stop)
         bulge = (samples.mean(first + quarter, stop - quarter) - ends / 2) * (quarter > 0)
-        error = np.maximum(*(_average(each**2 / 4, weights * (half > 0)) for each in (halves, bulge)))
+        error = np.maximum(*(_average(each**2 / 4, shares) for each in (halves, bulge)))
         error += 1e-12 * samples.mean(grid[0], grid[_PHASES]).var() + 1e-300
         # Noise that is smooth hides from a short window, so width counts for more than it seems to gain.
-        merit = np.where((half > 0).mean(axis=1) > 0.1, (variance / error - 1) * width, -np.inf)
+        merit = np.where((half > 0).mean(axis=1) > 0.25, (variance / error - 1) * width, -np.inf)
         if merit[chosen := merit.argmax()] > best:
             best = merit[chosen]
-            window = Window(chosen / _PHASES, (chosen + width) / _PHASES, error[chosen] ** 0.5)
+            window = Window(
+                begins[chosen] / _PHASES, (begins[chosen] + width) / _PHASES, error[chosen] ** 0.5
+            )
     return window
 
 
@@ -58,6 +78,10 @@ def _representatives(samples: Samples, starts: Floats, period: float) -> tuple[I
     weights[::stride] = stride
     weights[np.argpartition(-steps, min(_LARGEST_STEPS, len(steps) - 1))[:_LARGEST_STEPS]] = 1
     return np.flatnonzero(weights), weights[weights > 0]
+
+
+def _variance(table: Floats, weights: Floats) -> Floats:
+    return _average((table - _average(table, weights)[:, None]) ** 2, weights)
 
 
 def _average(table: Floats, weights: Floats) -> Floats:
