@@ -42,12 +42,8 @@ class NiDaq(TriggeredDetector):
         self.name = (
             f"NI-DAQ {channel} ({volts:g} V, {wiring}, {rate:g} Hz, {integration:g} s, skip {skip:g} s)"
         )
-        self._label, self._has_trigger, self._integration, self._skip = (
-            f"NI-DAQ {channel}",
-            bool(trigger),
-            integration,
-            skip,
-        )
+        self._label, self._has_trigger = f"NI-DAQ {channel}", bool(trigger)
+        self._integration, self._skip = integration, skip
         self._armed, self._period, self._is_open = 0, 0.0, True
         with self._reporting():
             self._task = task = daq.Task()
@@ -56,12 +52,12 @@ class NiDaq(TriggeredDetector):
                 add = task.ai_channels.add_ai_voltage_chan
                 add(channel, terminal_config=terminals, min_val=-volts, max_val=volts)
                 # The card rounds the range and the rate up to ones that it has.
-                self._limits = np.array([(each.ai_min, each.ai_max) for each in task.ai_channels]).T[
-                    ..., None
-                ]
+                ranges = np.array([(each.ai_min, each.ai_max) for each in task.ai_channels])
+                self._limits = ranges.T[..., None]
                 self.channels, self.full_scale = self._limits.shape[1], float(self._limits[1].min())
                 if trigger:
-                    add(trigger, terminal_config=terminals, min_val=-_TRIGGER_RANGE, max_val=_TRIGGER_RANGE)
+                    wide = max(volts, _TRIGGER_RANGE)  # A card settles more slowly between two ranges.
+                    add(trigger, terminal_config=terminals, min_val=-wide, max_val=wide)
                 task.timing.cfg_samp_clk_timing(rate)
                 self._rate = float(task.timing.samp_clk_rate)
                 if integration * self._rate * (self.channels + 1) > _MOST_VALUES:
@@ -102,9 +98,8 @@ class NiDaq(TriggeredDetector):
             raise InputError(
                 f"For triggered timing, name the input with the trigger line as {self._label}'s 'trigger'."
             )
-        if (exposure - self._skip) * self._rate < _FEWEST_LIT or (
-            period - exposure
-        ) * self._rate < _FEWEST_DARK - 1e-6:
+        lit, dark = (exposure - self._skip) * self._rate, (period - exposure) * self._rate
+        if min(lit - _FEWEST_LIT, dark - _FEWEST_DARK) < -1e-6:
             raise InputError(
                 f"At {self._rate:g} samples a second, {self._label} needs exposures of "
                 f"{self._skip + _FEWEST_LIT / self._rate:.3g} s and gaps of "

@@ -13,7 +13,7 @@ from drivers.detectors.visa import VisaLine, is_resource
 from drivers.link.lines import BITS_PER_BYTE, TICK, Character, Clock, Line, open_line
 from drivers.link.session import Opener
 from spc.core.rig import SATURATED, Readings
-from spc.errors import RigError
+from spc.errors import InputError, RigError
 
 _SCPI_INFINITY = 9e37
 _LONGEST_LINE = 1 << 18
@@ -74,6 +74,11 @@ class Instrument(Detector):
         else:
             self._line = opener(port, baud) if opener else open_line(port, baud, character)
         try:
+            if self._on_bus and not known.query:  # What it has printed meanwhile could not be skipped.
+                raise InputError(
+                    f"On {port}, a profile needs a 'query'. For a board that prints unasked, give a serial "
+                    "port or socket://HOST:PORT."
+                )
             self._get_in_step()
         except BaseException as error:
             self.close()

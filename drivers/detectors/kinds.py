@@ -11,7 +11,7 @@ from drivers.detectors.base import Detector
 from drivers.detectors.daq import NiDaq, Wiring
 from drivers.detectors.function import FunctionDetector
 from drivers.detectors.instrument import Instrument
-from drivers.detectors.spectrometer import Ocean
+from drivers.detectors.spectrometer import Backend, Ocean
 from drivers.detectors.uno import BAUD, INTEGRATION, LONGEST_EXPOSURE, SHORTEST_EXPOSURE, Uno
 from drivers.link.settings import Baud
 from spc._support.own_code import OwnCode
@@ -70,6 +70,7 @@ class OceanSettings:
     span: tuple[Positive, Positive] | None = None
     bands: Count | None = None
     discard: Annotated[int, Field(ge=0, le=100)] = 2
+    backend: Backend | None = None
 
     def open(self) -> Ocean:
         return Ocean(**asdict(self))

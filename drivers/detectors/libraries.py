@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from spc.errors import RigError
+from spc.errors import RigError, SpcError
 
 
 def library(module: str, *packages: str) -> Any:
@@ -20,5 +20,7 @@ def reporting(device: str, *errors: type[Exception]) -> Iterator[None]:
     """Turn a library's `errors` into ours, with the device's name."""
     try:
         yield
+    except SpcError:
+        raise
     except errors as error:
         raise RigError(f"{device}: {' '.join(str(error).split())}") from error

@@ -1,6 +1,7 @@
 """An Ocean spectrometer, through seabreeze."""
 
 from contextlib import AbstractContextManager, suppress
+from typing import Literal
 
 import numpy as np
 
@@ -9,6 +10,10 @@ from drivers.detectors.libraries import library, reporting
 from spc.core.rig import SATURATED, Readings
 from spc.errors import InputError
 
+Backend = Literal["cseabreeze", "pyseabreeze"]
+
+_UNUSABLE = 2
+"""On many models the first pixels hold no light, and any number."""
 _CLIPPED = 0.98
 """Pixels fill up a little below the converter's range."""
 
@@ -18,6 +23,7 @@ class Ocean(Detector):
 
     `span` keeps only the wavelengths between two, in nanometres. The spectrometer runs freely, so it may
     hold one old spectrum and be part-way through another: `discard` of them are dropped for each reading.
+    `backend` is seabreeze's. Its default does not know the newer models.
     """
 
     def __init__(
@@ -27,10 +33,16 @@ class Ocean(Detector):
         span: tuple[float, float] | None = None,
         bands: int | None = None,
         discard: int = 2,
+        backend: Backend | None = None,
     ) -> None:
         self._library, self._discard = library("seabreeze.spectrometers", "seabreeze"), discard
-        self._label = "Cannot open an Ocean spectrometer (has seabreeze_os_setup been run?)"
+        self._label = (
+            "Cannot open an Ocean spectrometer (run seabreeze_os_setup once; an SR, HR2, HR4, HR6, ST or HDX "
+            "needs 'backend: pyseabreeze')"
+        )
         with self._reporting():
+            if backend:
+                library("seabreeze", "seabreeze").use(backend)
             self._device = device = self._library.Spectrometer.from_serial_number(serial)
         try:
             with self._reporting():
@@ -45,7 +57,8 @@ class Ocean(Detector):
         )
 
     def _reporting(self) -> AbstractContextManager[None]:
-        return reporting(self._label, self._library.SeaBreezeError, OSError, ImportError)
+        # PyUSB raises a ValueError without libusb, and so does a spectrum that arrives cut short.
+        return reporting(self._label, self._library.SeaBreezeError, OSError, ImportError, ValueError)
 
     def _set_up(self, integration: float) -> None:
         shortest, longest = self._device.integration_time_micros_limits
@@ -80,9 +93,8 @@ class Ocean(Detector):
             for _ in range(self._discard):
                 self._device.intensities()
             counts = self._device.intensities()
-        return Readings.of(
-            self._binned(counts)[None], SATURATED * (counts[self._pixels].max() >= _CLIPPED * self._most)
-        )
+        fullest = counts[self._pixels[self._pixels >= _UNUSABLE]].max(initial=0)
+        return Readings.of(self._binned(counts)[None], SATURATED * (fullest >= _CLIPPED * self._most))
 
     def close(self) -> None:
         with suppress(self._library.SeaBreezeError, OSError):

@@ -1,6 +1,7 @@
 """A VISA resource as a line."""
 
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 
 from drivers.detectors.libraries import library, reporting
 from drivers.link.lines import TICK, Character, Line
@@ -14,7 +15,7 @@ class VisaLine(Line):
     """`backend` is what PyVISA's ResourceManager takes, such as "@py"; empty for the best one installed."""
 
     def __init__(self, resource: str, backend: str, baud: int, character: Character, timeout: float) -> None:
-        self._visa = visa = library("pyvisa", "pyvisa", "pyvisa-py")
+        self._visa = visa = library("pyvisa", "pyvisa", "pyvisa-py", "pyusb")
         self._label, self._timeout = resource, timeout
         # Backends raise all sorts, some even a bare Exception.
         with reporting(f"Cannot open {resource} through VISA", Exception):
@@ -37,27 +38,40 @@ class VisaLine(Line):
 
     def read(self, wait: bool = True) -> bytes:
         """On a bus, reading unasked or giving up early is an error, so a reply is awaited whole."""
-        with reporting(f"Lost {self._label}", self._visa.Error, OSError):
-            try:
-                if self.is_serial:
-                    self._resource.timeout = 1000 * TICK
-                    first = self._resource.read_bytes(1) if wait else b""
-                    return first + self._resource.read_bytes(self._resource.bytes_in_buffer)
-                self._resource.timeout = 1000 * self._timeout
-                return self._resource.read_raw() + b"\n" if wait else b""
-            except self._visa.VisaIOError as error:
-                if error.error_code != self._visa.constants.StatusCode.error_timeout:
-                    raise
-        if not self.is_serial:
+        with self._reporting():
+            if not self.is_serial:
+                return self._reply() if wait else b""
+            first = self._within(TICK, lambda: self._resource.read_bytes(1)) if wait else b""
+            # PyVISA drops what it has read when time runs out, which would leave the tail of a number.
+            self._resource.timeout = 1000 * self._timeout
+            return first + self._resource.read_bytes(self._resource.bytes_in_buffer)
+
+    def _reply(self) -> bytes:
+        if reply := self._within(self._timeout, self._resource.read_raw):
+            return reply + b"\n"
+        # Or the late reply would be taken for the next. PyVISA-py never ends clearing a closed socket.
+        if not isinstance(self._resource, self._visa.resources.TCPIPSocket):
             with suppress(self._visa.Error, OSError, NotImplementedError):
-                self._resource.clear()  # Or the late reply would be taken for the next.
+                self._resource.clear()
         return b""
 
+    def _within(self, seconds: float, read: Callable[[], bytes]) -> bytes:
+        self._resource.timeout = 1000 * seconds
+        try:
+            return read()
+        except self._visa.VisaIOError as error:
+            if error.error_code != self._visa.constants.StatusCode.error_timeout:
+                raise
+            return b""
+
+    def _reporting(self) -> AbstractContextManager[None]:
+        return reporting(f"Lost {self._label}", Exception)
+
     def write(self, data: bytes) -> None:
-        with reporting(f"Lost {self._label}", self._visa.Error, OSError):
+        with self._reporting():
             self._resource.timeout = 1000 * self._timeout
             self._resource.write_raw(data)
 
     def close(self) -> None:
-        with suppress(self._visa.Error, OSError):
+        with suppress(Exception):
             self._resource.close()  # Not the manager, which other instruments share.

@@ -1,6 +1,8 @@
 """Detectors behind PyVISA, nidaqmx and seabreeze, each opened from YAML."""
 
+import socket
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -47,9 +49,10 @@ class TestEach(RigContract):
 
 
 @pytest.mark.parametrize("name", ["visa", "triggered daq", "ocean"])
-def test_check_and_capture_from_yaml(cli, bench, tmp_path, name):
+def test_check_calibrate_and_capture_from_yaml(cli, bench, tmp_path, name):
     path, _ = bench(name)
     assert (outcome := cli("check", path)).code == 0, outcome.err
+    assert (outcome := cli("calibrate", path, "-o", tmp_path / "bench.json")).code == 0, outcome.err
     assert (outcome := cli("capture", path, "-o", tmp_path / "run")).code == 0, outcome.err
     image = spc.reconstruct(spc.load(tmp_path / "run"), "linear").image
     np.testing.assert_allclose(np.atleast_3d(image).mean(axis=2), SCENE, atol=1e-6)
@@ -64,6 +67,30 @@ def test_profiles_work_on_gpib_and_on_a_visa_serial_port(tmp_path):
         Instrument(meter.resource, "pm101", setup=["SENS:WAVE 850"], visa=meter.backend)
     with pytest.raises(RigError, match="Cannot open GPIB0::8::INSTR through VISA"):
         Instrument("GPIB0::8::INSTR", "sr830", visa=f"{tmp_path / 'missing.yaml'}@sim")
+
+
+def test_a_board_that_prints_unasked_is_refused_on_a_bus(tmp_path):
+    meter = Meter(tmp_path)
+    with pytest.raises(InputError, match="needs a 'query'"):
+        Instrument(meter.resource, "lines", visa=meter.backend)
+
+
+def test_pyvisa_py_reads_a_meter_on_the_lan_and_notices_it_hang_up(tmp_path):
+    def serve():
+        with listener, listener.accept()[0] as connection, connection.makefile("rb") as requests:
+            for reply in b"ACME,1\r\n", b"1.234E-3\r\n", b"1.2":
+                requests.readline()
+                connection.sendall(reply)
+
+    listener = socket.create_server(("127.0.0.1", 0))
+    threading.Thread(target=serve, daemon=True).start()
+    (tmp_path / "acme.yaml").write_text("{name: acme, identity: ACME, query: 'READ?', timeout: 0.5}")
+    resource = f"TCPIP::127.0.0.1::{listener.getsockname()[1]}::SOCKET"
+    meter = Instrument(resource, tmp_path / "acme.yaml", visa="@py")
+    assert meter.read().values.tolist() == [[1.234e-3]]
+    with pytest.raises(RigError, match="did not answer"):
+        meter.read()
+    meter.close()
 
 
 @pytest.mark.parametrize(
@@ -126,6 +153,14 @@ def test_a_spectrometer_flags_one_full_pixel_in_a_band(monkeypatch):
         with pytest.raises((InputError, RigError), match=reason):
             Ocean(**options)
         assert not device.is_open
+
+
+def test_a_spectrometers_unusable_pixels_flag_nothing_and_its_backend_is_chosen(monkeypatch):
+    device = Spectrometer(monkeypatch)
+    device.f.spectrometer.get_intensities.side_effect = lambda: np.array([0, 100.0, *[5] * 6])
+    monkeypatch.setattr("seabreeze.use", (chosen := []).append)
+    assert not Ocean(backend="pyseabreeze").read().flags.any()
+    assert chosen == ["pyseabreeze"]
 
 
 def test_a_missing_library_is_named(monkeypatch):

@@ -130,6 +130,20 @@ def test_white_is_on_however_a_tiff_stores_it(files, imported, masks, form):
     )
 
 
+@pytest.mark.parametrize(
+    ("kind", "compression"), [(bool, "group4"), (bool, "tiff_lzw"), ("u1", "tiff_lzw"), ("u2", "tiff_lzw")]
+)
+def test_a_compressed_tiff_that_stores_white_as_zero(files, imported, masks, kind, compression):
+    stored = (masks == 0) if kind is bool else (masks == 0) * np.array(np.iinfo(kind).max, kind)
+    first, *rest = map(Image.fromarray, stored)
+    first.save(files / "masks.tif", save_all=True, append_images=rest, compression=compression)
+    with tifffile.TiffFile(files / "masks.tif", mode="r+b") as tiff:
+        for page in tiff.pages:
+            page.tags["PhotometricInterpretation"].overwrite(0)
+    recording = imported(files / "pairs.npy", files / "masks.tif", "--pairs")
+    np.testing.assert_array_equal(recording.blocks[0].patterns.lit(), masks > 0)
+
+
 @pytest.mark.parametrize("printed", [str, repr])
 @pytest.mark.parametrize("shape", [(2000,), (1000, 2), (100, 100)])
 def test_a_printed_array_with_its_middle_left_out(files, refusal, printed, shape):

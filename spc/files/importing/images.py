@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from spc.files.importing.variables import check_declared
 
 TIFF_SUFFIXES = (".tif", ".tiff")
 _SUFFIXES = (".png", ".bmp", ".pbm", ".pgm", ".gif", *TIFF_SUFFIXES)
+_PLAIN_COMPRESSIONS = ("NONE", "ADOBE_DEFLATE", "DEFLATE", "PACKBITS", "LZMA")
 
 
 class _Pictures(Stack):
@@ -54,13 +56,12 @@ def _natural(file: Path) -> list[Any]:
 
 
 def image_folder(folder: Path) -> Stack:
-    import tifffile
     from PIL import Image
 
     def read(index: int) -> NDArray[Any]:
         if files[index].suffix.lower() in TIFF_SUFFIXES:
-            with tifffile.TiffFile(files[index]) as tiff:
-                return _page(files[index], tiff.pages[0])
+            with ExitStack() as open_files:
+                return _Tiff(files[index], open_files).page(0)
         with Image.open(files[index]) as image:
             frame_shape(image.size[::-1])
             mode = {"1": "L", "LA": "L", "P": "RGB"}.get(image.mode)
@@ -74,21 +75,64 @@ def image_folder(folder: Path) -> Stack:
 
 
 def tiff_stack(path: Path, open_files: ExitStack) -> Stack | NDArray[Any]:
-    import tifffile
-
     with reading(path):
-        tiff = open_files.enter_context(tifffile.TiffFile(path))
-        if len(tiff.pages) < 2:
-            check_declared(path, tiff.series[0].shape, tiff.series[0].dtype.itemsize)
-            return _as_seen(tiff.asarray(), tiff.pages[0])
-    return _Pictures([path] * len(tiff.pages), lambda index: _page(path, tiff.pages[index]))
+        tiff = _Tiff(path, open_files)
+        if len(tiff) < 2:
+            return tiff.whole()
+    return _Pictures([path] * len(tiff), tiff.page)
 
 
-def _page(path: Path, page: Any) -> NDArray[Any]:
-    frame_shape((page.imagelength, page.imagewidth))
-    check_declared(path, page.shape, 8)
-    picture = _as_seen(page.asarray(), page)
-    return np.moveaxis(picture, 0, -1) if page.axes.startswith("S") else picture
+class _Tiff:
+    """tifffile knows every layout and type of number, but leaves LZW and CCITT compression to Pillow."""
+
+    def __init__(self, path: Path, open_files: ExitStack) -> None:
+        import tifffile
+
+        self._path, self._open_files = path, open_files
+        self._file: Any = open_files.enter_context(tifffile.TiffFile(path))
+
+    def __len__(self) -> int:
+        return len(self._file.pages)
+
+    def whole(self) -> NDArray[Any]:
+        """One page, which may be a matrix of patterns or stand for a whole stack."""
+        series, page = self._file.series[0], self._file.pages[0]
+        check_declared(self._path, series.shape, series.dtype.itemsize)
+        return _as_seen(self._file.asarray(), page) if _is_plain(page) else self._through_pillow(0)
+
+    def page(self, index: int) -> NDArray[Any]:
+        page = self._file.pages[index]
+        frame_shape((page.imagelength, page.imagewidth))
+        check_declared(self._path, page.shape, 8)
+        if not _is_plain(page):
+            return self._through_pillow(index)
+        picture = _as_seen(page.asarray(), page)
+        return np.moveaxis(picture, 0, -1) if page.axes.startswith("S") else picture
+
+    @cached_property
+    def _image(self) -> Any:
+        from PIL import Image, UnidentifiedImageError
+
+        try:
+            return self._open_files.enter_context(Image.open(self._path, formats=["TIFF"]))
+        except UnidentifiedImageError:
+            raise InputError(
+                "this compression is not read for its type of numbers. Save it without"
+            ) from None
+
+    def _through_pillow(self, index: int) -> NDArray[Any]:
+        page = self._file.pages[index]
+        self._image.seek(index)
+        picture = np.asarray(self._image).astype(page.dtype)  # Pillow has no signed bytes.
+        if self._image.mode in ("1", "L"):  # Only these does it turn so that white is high.
+            return picture
+        return _as_seen(picture, page)
+
+
+def _is_plain(page: Any) -> bool:
+    """Whether tifffile can decode it by itself."""
+    whole_bytes = page.bitspersample == 1 or page.bitspersample % 8 == 0
+    return getattr(page.compression, "name", "") in _PLAIN_COMPRESSIONS and whole_bytes and page.predictor < 3
 
 
 def _as_seen(stored: NDArray[Any], page: Any) -> NDArray[Any]:

@@ -6,6 +6,7 @@ the sizes of its steps do. The line's phase is then followed along the trace.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,7 +35,6 @@ class _Line:
     delay: float
     frequency: float
     height: float
-    of_steps: bool
 
     def phasors(self, starts: Floats) -> Phasors:
         """For each cycle, where in it the series peaks, and how strongly."""
@@ -63,14 +63,7 @@ def follow(samples: Samples, count: int) -> tuple[Floats, float]:
     lines = list(_lines(samples, count))
     if not lines:
         raise InputError(f"The trace shows no rhythm that fits {count:,} exposures. {_ADVICE}")
-    # The patterns have rhythms of their own, such as a raster's rows. Exposures also show in the steps.
-    of_steps = np.array([line.frequency for line in lines if line.of_steps])
-    lines.sort(
-        key=lambda line: (
-            not np.isclose(of_steps[:, None] / [1, 2], line.frequency, 0.01, 0).any(),
-            -line.height,
-        )
-    )
+    lines = sorted(lines, key=partial(_support, lines), reverse=True)
     # A harmonic lasts for a multiple of the count.
     line = next(
         (each for each in lines if _ends_within(each.phasors(each.cycles(len(samples))), count)), None
@@ -110,7 +103,14 @@ def _lines(samples: Samples, count: int) -> Iterator[_Line]:
         ):
             frequency, height = _peak(series, band, min(count // 2, _SEGMENT_CYCLES))
             if height:
-                yield _Line(series, stride, delay, frequency / stride, height, series is not levels)
+                yield _Line(series, stride, delay, frequency / stride, height)
+
+
+def _support(lines: list[_Line], line: _Line) -> float:
+    """A line's height with its harmonics', which the patterns' own rhythms, such as a raster's rows, lack."""
+    ratios = np.array([each.frequency for each in lines]) / line.frequency
+    heights = np.minimum([each.height for each in lines], line.height)
+    return float(heights[np.isclose(ratios, ratios.round(), rtol=0.005)].sum())
 
 
 def _evened(steps: Floats) -> NDArray[np.float32]:

@@ -54,9 +54,9 @@ def locate(
         chosen = run.likeliest([samples.means(first[each:][:count], stop[each:][:count]) for each in rivals])
     if chosen is None and not usual:
         raise InputError(
-            f"The trace has a rhythm of {period * samples.step:.5g} samples, but does not show which exposure is the first: perhaps at "
-            f"sample {first[rivals[0]] * samples.step:,}. Give its sample as --start, or name a trigger line "
-            "with --trigger."
+            f"The trace has a rhythm of {period * samples.step:.5g} samples, but does not show which "
+            f"exposure is the first: perhaps at sample {first[rivals[0]] * samples.step:,}. Give its sample "
+            "as --start, or name a trigger line with --trigger."
         )
     best = rivals[chosen or 0]
     _check_ends(samples.mean(first, stop)[best:][:count], changes, best, noise, run.bright)
@@ -128,7 +128,7 @@ def _check_ends(levels: Floats, changes: Floats, first: int, noise: float, brigh
                 f"The trace holds more than {count:,} exposures. Give the first one's sample as --start."
             )
     deviations = np.abs(levels - np.median(levels))
-    idle = np.ptp(deviations[-2:]) < _CLEAR * noise and deviations[-1] > _CLEAR * (
+    idle = np.ptp(levels[-2:]) < _CLEAR * noise and deviations[-1] > _CLEAR * (
         np.median(deviations) + noise
     )
     if bright and idle:
