@@ -183,10 +183,14 @@ def as_scene(scene: ArrayLike) -> NDArray[np.float64]:
     return array.astype(np.float64)
 
 
-def resized(scene: ArrayLike, shape: Shape) -> NDArray[np.float64]:
-    """The scene on another grid. Each new pixel is the mean of the area that it covers, as a mirror sees."""
+def resized(scene: ArrayLike, shape: Shape | int | None) -> NDArray[np.float64]:
+    """The scene on another grid. Each new pixel is the mean of the area that it covers, as a mirror sees.
+
+    One number for `shape` only shrinks the scene, to that longest side.
+    """
     image = as_scene(scene)
-    check_size("The resized scene", 8 * int(np.prod([*frame_shape(shape), *image.shape[2:]])))
+    shape = _fitted(image.shape, shape)
+    check_size("The resized scene", 8 * int(np.prod([*shape, *image.shape[2:]])))
     # Shrinking first keeps the picture in between no larger than either end.
     for axis in np.argsort(np.divide(shape, image.shape[:2])):
         if (old := image.shape[axis]) != (new := shape[axis]):
@@ -204,15 +208,14 @@ def load(
 ) -> NDArray[np.float64]:
     """Read a scene from an NPY file as it is, or from a picture as levels between 0 and 1.
 
-    `shape` resizes it; one number only shrinks it, to that longest side. With `colour`, a picture that has
-    any keeps its red, green and blue. What is transparent is black.
+    It is `resized` to `shape`. With `colour`, a picture that has any keeps its red, green and blue. What is
+    transparent is black.
     """
     from PIL import Image, ImageOps
 
     try:
         if Path(path).suffix.lower() == ".npy":
-            scene = as_scene(np.load(path, mmap_mode="r"))
-            return resized(scene, _fitted(scene.shape, shape))
+            return resized(np.load(path, mmap_mode="r"), shape)
         with Image.open(path) as opened:
             _fitted(opened.size[::-1], shape)
             picture = ImageOps.exif_transpose(opened)
@@ -235,5 +238,5 @@ def load(
 def _fitted(own: tuple[int, ...], shape: Shape | int | None) -> Shape:
     if not isinstance(shape, int):
         return frame_shape(shape or own[:2])
-    scale = min(shape / max(own[:2]), 1)
+    scale = min(frame_shape((shape, 1))[0] / max(own[:2]), 1)
     return frame_shape([max(round(length * scale), 1) for length in own[:2]])

@@ -1,6 +1,5 @@
 """Monte Carlo comparisons of strategies, decoders, budgets, noise and scenes."""
 
-from spc.studies.design import Strategy, Study
-from spc.studies.runner import run
+import lazy_loader
 
-__all__ = ["Strategy", "Study", "run"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -23,10 +23,25 @@ from spc.reconstruction import METHODS
 from spc.studies.column_l1 import COLUMN_DECODERS
 
 MAX_TRIALS = 1_000_000
-GENERATED = ("step", *scenes.NAMES)
+GENERATED = ("step", *scenes.BUILT_IN)
+_PICTURE_SUFFIXES = (
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".tif",
+    ".tiff",
+    ".bmp",
+    ".gif",
+    ".pgm",
+    ".ppm",
+    ".webp",
+    ".npy",
+)
+_DRAWN_SHAPE, _DRAWN_TRIALS = (1024, 1024), 30
 
 T = TypeVar("T")
-NoiseModel = Literal["mirror", "exposure"]
+NoiseModel = Literal["mirror", "exposure", "photons"]
+Metric = Literal["mse", "psnr", "ssim"]
 OneOrMore = Annotated[
     list[T],
     BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given]),
@@ -44,9 +59,9 @@ def _scene(name: Any, info: ValidationInfo) -> Any:
     if name in GENERATED:
         return name
     path = TypeAdapter(yaml_files.FilePath).validate_python(str(name), context=info.context)
-    if not path.suffix:
+    if not (path.suffix or path.is_dir()):
         raise InputError(
-            f"{name!r} is neither a file nor a family: {yaml_files.nearest(str(name), GENERATED)}"
+            f"{name!r} is not a file, a folder or a family: {yaml_files.nearest(str(name), GENERATED)}"
         )
     return str(path.resolve())
 
@@ -105,7 +120,8 @@ class Strategy:
             chosen["columns"] = min(max(budget // self.per_column, 1), width)
         return yaml_files.validate(AnyPlan, chosen, {"folder": self.folder})
 
-    def build(self, budget: int, seed: int, shape: Shape, in_exposures: bool) -> Plan:
+    def build(self, budget: int | str, seed: int, shape: Shape, in_exposures: bool) -> Plan:
+        budget = count_of(budget, shape)
         if in_exposures:  # Only a plan that has been made can say whether it shows pairs.
             budget //= self.build(max(budget // 2, 1), seed, shape, False).exposures_per_measurement
         return plan_for(self.described(budget, seed, shape[1]), shape)
@@ -116,23 +132,26 @@ class Trial:
     """One capture. Trials with the same `number` share their scene, whatever the strategy."""
 
     study: "Study"
+    number: int
     scene: str
+    file: Path | None
+    bench: str
     noise_model: NoiseModel
     noise: float
     strategy: Strategy
-    budget: int
-    number: int
+    budget: int | str
 
     def seed(self, purpose: Literal["scene", "plan", "noise"]) -> int:
         return seeded.stream(self.study.seed, 3 * self.number + ("scene", "plan", "noise").index(purpose))
 
     def image(self) -> NDArray[np.float64]:
-        height, width = self.study.shape
+        study = self.study
+        if self.file:
+            return scenes.load(self.file, study.shape)
+        (height, width), levels = study.drawn_shape, study.drawn_levels
         if self.scene == "step":
-            return np.tile(scenes.step(height, self.seed("scene") % (height + 1)), width)
-        if self.scene in scenes.NAMES:
-            return scenes.family(self.scene, self.study.shape, self.seed("scene"), self.study.random_knots)
-        return scenes.load(self.scene)
+            return np.tile(scenes.step(height, self.seed("scene") % (height + 1), levels), width)
+        return scenes.family(self.scene, (height, width), self.seed("scene"), study.random_knots, levels)
 
     def plan(self, shape: Shape) -> Plan:
         return self.strategy.build(self.budget, self.seed("plan"), shape, self.study.count == "exposures")
@@ -140,7 +159,7 @@ class Trial:
 
 @settings
 class Study:
-    """Every combination of scene, noise model, noise, strategy and budget, `trials` times over."""
+    """Every combination of scene, bench, noise model, noise, strategy and budget, `trials` times over."""
 
     strategies: OneOrMore[Strategy]
     budgets: OneOrMore[Budget]
@@ -148,35 +167,66 @@ class Study:
     noise_models: OneOrMore[NoiseModel] = Field(default=["mirror"])
     scenes: OneOrMore[Annotated[str, BeforeValidator(_scene)]] = Field(default=["smooth"])
     random_knots: bool = False
-    shape: Shape = (1024, 1024)
+    shape: Shape | None = None
     count: Literal["measurements", "exposures"] = "measurements"
-    trials: Count = 30
+    trials: Count | None = None
     seed: Seed = 0
     bound: bool = False
+    benches: OneOrMore[Literal["ideal", "lab", "harsh"]] = Field(default=["ideal"])
+    calibrated: bool = True
+    levels: tuple[float, float] | None = None
+    metrics: OneOrMore[Metric] | None = None
 
     def __post_init__(self) -> None:
-        shape = frame_shape(self.shape)
-        if any(isinstance(budget, str) for budget in self.budgets):
-            frames = [shape if name in GENERATED else scenes.load(name).shape for name in self.scenes]
-            if len({frame[0] * frame[1] for frame in frames}) > 1:
-                raise InputError("a share of the pixels is one budget only if the scenes are of one size")
-            self.budgets[:] = [count_of(budget, (frames[0][0], frames[0][1])) for budget in self.budgets]
-        axes: list[list[Any]] = [self.scenes, self.noise_models, self.noise, self.budgets]
+        shape = frame_shape(self.drawn_shape)
+        if len({type(budget) for budget in self.budgets}) > 1:
+            raise InputError("give all budgets as numbers, or all as shares of the pixels")
+        if "photons" in self.noise_models and not min(self.noise):
+            raise InputError("under the photons model, noise is the photons from a white pixel: more than 0")
+        axes: list[list[Any]] = [self.benches, self.noise_models, self.noise, self.budgets]
         axes.append([strategy.name for strategy in self.strategies])
-        for axis in axes:
+        for axis in self.scenes, *axes:
             if len(set(axis)) < len(axis):
                 raise InputError(f"{max(axis, key=axis.count)!r} is listed twice")
-        if (total := self.trials * np.prod([float(len(axis)) for axis in axes])) > MAX_TRIALS:
+        pictures = sum(len(self.files(scene)) * self.repeats(scene) for scene in self.scenes)
+        if (total := pictures * np.prod([float(len(axis)) for axis in axes])) > MAX_TRIALS:
             raise InputError(f"that makes {total:,.0f} trials, past the limit of {MAX_TRIALS:,}")
         for strategy in self.strategies:
             try:
-                strategy.described(min(self.budgets), 0, self.shape[1])
+                strategy.described(min(count_of(each, shape) for each in self.budgets), 0, shape[1])
             except InputError as error:
                 raise InputError(f"the plan of {strategy.name!r}: {error}") from None
 
-    def each_trial(self) -> Iterator[Trial]:
-        # Number by number, so that an impossible combination shows at once and a stopped study is balanced.
-        axes = product(
-            range(self.trials), self.scenes, self.noise_models, self.noise, self.strategies, self.budgets
+    @property
+    def drawn_shape(self) -> Shape:
+        return self.shape or _DRAWN_SHAPE
+
+    @property
+    def drawn_levels(self) -> tuple[float, float]:
+        """The paper's, unless the bench is one that needs real light."""
+        physical = self.benches != ["ideal"] or "photons" in self.noise_models
+        return self.levels or ((0.2, 0.9) if physical else (-1, 1))
+
+    def files(self, scene: str) -> list[Path | None]:
+        """The pictures that a scene stands for. One that is drawn has None."""
+        if scene in GENERATED or not Path(scene).is_dir():
+            return [None if scene in GENERATED else Path(scene)]
+        found = sorted(
+            file
+            for file in Path(scene).iterdir()
+            if file.suffix.lower() in _PICTURE_SUFFIXES and not file.name.startswith(".")
         )
-        return (Trial(self, *combination, number=number) for number, *combination in axes)  # type: ignore[misc, arg-type]
+        if not found:
+            raise InputError(f"the folder {scene} has no pictures ({', '.join(_PICTURE_SUFFIXES)})")
+        return [*found]
+
+    def repeats(self, scene: str) -> int:
+        return self.trials or (1 if scene not in GENERATED and Path(scene).is_dir() else _DRAWN_TRIALS)
+
+    def each_trial(self) -> Iterator[Trial]:
+        files = {scene: self.files(scene) * self.repeats(scene) for scene in self.scenes}
+        axes = self.benches, self.noise_models, self.noise, self.strategies, self.budgets
+        # Number by number, so that an impossible combination shows at once and a stopped study is balanced.
+        for number, scene in product(range(max(map(len, files.values()))), self.scenes):
+            for combination in product(*axes) if number < len(files[scene]) else ():
+                yield Trial(self, number, scene, files[scene][number], *combination)

@@ -13,27 +13,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from spc._support import own_code
 from spc._support.arguments import expect
 from spc._support.describing import digest, plain
 from spc._support.parallel import run_each
-from spc.acquisition.loop import capture
-from spc.core.rig import Rig
-from spc.errors import InputError, SpcError
+from spc._support.settings import count_of
+from spc.errors import InputError
 from spc.files.plan_kinds import GivenFile
-from spc.reconstruction.pipeline import measure, reconstruct
+from spc.files.report.montage import Pixels
 from spc.storage.folder import lock
-from spc.studies import column_l1
-from spc.studies.design import GENERATED, NoiseModel, Study, Trial
-from spc.studies.summary import CURVE_KEYS, Curve, summarise, write_summary
+from spc.studies import gallery
+from spc.studies.design import Study, Trial
+from spc.studies.plot import plot
+from spc.studies.summary import Curve, summarise, write_summary
+from spc.studies.trial import COLUMNS, KEYS, Calibrator, Key, RigFactory, keys, perform, row
 
-RigFactory = Callable[[NDArray[np.float64], NoiseModel, float, int], Rig]
-"""Makes a rig from a scene, a noise model, a noise level and a seed."""
-
-_KEYS = (*CURVE_KEYS, "budget", "trial")
-_COLUMNS = (*_KEYS, "measurements", "exposures", "mse")
+Rows = dict[Key, dict[str, str]]
 
 
 def run(
@@ -43,36 +38,60 @@ def run(
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Callable[[int], None] = lambda done: None,
+    calibrate: Calibrator | None = None,
 ) -> list[Curve]:
-    """Run the trials that `folder` lacks, then write summary.csv and plot.png beside trials.csv."""
+    """Run the trials that `folder` lacks, then write the summary, the plot and the montage beside them.
+
+    `make_rig` is usually `drivers.mock.noisy_mock`, and `calibrate` is `calibration.calibrate`.
+    """
     expect(study, Study)
-    folder = Path(folder)
+    if study.calibrated and study.benches != ["ideal"] and calibrate is None:
+        raise InputError(
+            "A study on a flawed bench needs calibrate=calibration.calibrate, or calibrated=False."
+        )
+    folder, trials = Path(folder), list(study.each_trial())
     _claim(folder, study)
+    shown = gallery.chosen(trials)
+    wanted = {key for panels in shown for trial in panels for key in keys(trial)}
     with lock(folder), (folder / "trials.csv").open("a", encoding="utf-8", newline="") as table:
         rows = _whole_rows(folder / "trials.csv")
-        writer = csv.DictWriter(table, _COLUMNS)
+        writer = csv.DictWriter(table, COLUMNS)
         if not rows:
             table.truncate(0)
             writer.writeheader()
-        trials = list(study.each_trial())
-        missing = [trial for trial in trials if not all(key in rows for key in _keys(trial))]
-        outcomes = run_each(partial(_run_trial, make_rig), missing, jobs, scheduler)
-        for done, outcome in enumerate(outcomes, len(trials) - len(missing) + 1):
-            new = {key: row for key, row in outcome.items() if key not in rows}
+        done = {key for key in rows if key not in wanted or gallery.has(folder, key)}
+        missing = [trial for trial in trials if not done.issuperset(keys(trial))]
+        work = partial(_run_trial, make_rig, calibrate if study.calibrated else None, wanted)
+        outcomes = run_each(work, missing, jobs, scheduler)
+        for count, (outcome, thumbnails) in enumerate(outcomes, len(trials) - len(missing) + 1):
+            for key, pixels in thumbnails.items():
+                gallery.keep(folder, key, pixels)
+            new = {key: each for key, each in outcome.items() if key not in rows}
             writer.writerows(new.values())
             table.flush()
             rows |= new
-            progress(done)
+            progress(count)
         curves = summarise(rows.values())
         write_summary(curves, folder / "summary.csv")
-        from spc.studies.plot import plot
-
-        plot(study, curves).savefig(folder / "plot.png")
+        figure = plot(study, curves)
+        for suffix in ("png", "pdf", "svg"):
+            figure.savefig(folder / f"plot.{suffix}")
+            figure.set_layout_engine("none")  # It is laid out now.
+        gallery.gallery(folder, shown, rows).savefig(folder / "montage.png")
     return curves
 
 
+def _run_trial(
+    make_rig: RigFactory, calibrate: Calibrator | None, shown: set[Key], trial: Trial
+) -> tuple[Rows, dict[Key, Pixels]]:
+    recording, comparisons = perform(trial, make_rig, calibrate)
+    scored = dict(zip(keys(trial), comparisons, strict=True))
+    rows = {key: row(key, trial, recording, compared) for key, compared in scored.items()}
+    return rows, {key: gallery.thumbnail(scored[key]) for key in shown & scored.keys()}
+
+
 def _described(study: Study) -> dict[str, Any]:
-    """The study, with digests of the user's own code and masks: results from other versions must not mix."""
+    """The study, with digests of its code, masks and pictures: results from other versions must not mix."""
     strategies = list(map(plain, study.strategies))
     for strategy, entry in zip(study.strategies, strategies, strict=True):
         del entry["folder"]
@@ -82,9 +101,14 @@ def _described(study: Study) -> dict[str, Any]:
                     source = inspect.getsource(inspect.getmodule(code) or code)
                     entry.setdefault("code", []).append(digest(source.encode()))
         if strategy.maker() is GivenFile:
-            longest = replace(next(study.each_trial()), strategy=strategy, budget=max(study.budgets))
+            most = max(study.budgets, key=partial(count_of, shape=study.drawn_shape))
+            longest = replace(next(study.each_trial()), strategy=strategy, budget=most)
             entry["masks"] = longest.plan(longest.image().shape[:2]).describe()["masks"]
-    return plain(study) | {"strategies": strategies}
+    files = (file for scene in study.scenes for file in study.files(scene) if file and file.is_file())
+    return plain(study) | {
+        "strategies": strategies,
+        "pictures": [digest(file.read_bytes()) for file in files],
+    }
 
 
 def _claim(folder: Path, study: Study) -> None:
@@ -94,7 +118,8 @@ def _claim(folder: Path, study: Study) -> None:
             return
         if (folder / "trials.csv").exists() and (folder / "trials.csv").read_bytes().count(b"\n") > 1:
             raise InputError(
-                f"{folder} holds results of another study, or of other code or masks. Choose a new folder."
+                f"{folder} holds results of another study, or of other code, masks or pictures. "
+                "Choose a new folder."
             )
         stored.write_text(described, "utf-8")
     elif folder.exists() and set(folder.iterdir()) - {stored}:
@@ -104,53 +129,19 @@ def _claim(folder: Path, study: Study) -> None:
         stored.write_text(described, "utf-8")
 
 
-def _whole_rows(file: Path) -> dict[tuple[str, ...], dict[str, str]]:
+def _whole_rows(file: Path) -> Rows:
     """Read the table, cutting off a line that an interruption left unfinished."""
     content = file.read_bytes()
     content = content[: content.rfind(b"\n") + 1]
     try:
         rows = list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"))))
-        np.array([[row["mse"], row["exposures"]] for row in rows], str).astype(float)
-        keyed = {tuple(row[key] for key in _KEYS): row for row in rows}
+        np.array(
+            [[each[name] for name in ("mse", "psnr", "ssim", "exposures")] for each in rows], str
+        ).astype(float)
+        keyed = {tuple(each[key] for key in KEYS): each for each in rows}
     except (ValueError, KeyError, csv.Error) as error:
         raise InputError(
             f"{file} has been altered ({error!r}). Delete it to run the trials again."
         ) from error
     os.truncate(file, len(content))
     return keyed
-
-
-def _keys(trial: Trial) -> list[tuple[str, ...]]:
-    scene = (
-        trial.scene
-        if trial.scene in GENERATED
-        else f"file {trial.study.scenes.index(trial.scene) + 1}: {Path(trial.scene).name}"
-    )
-    setting = scene, trial.noise_model, trial.noise, trial.strategy.name
-    return [
-        tuple(map(str, (*setting, decoder, trial.budget, trial.number)))
-        for decoder in trial.strategy.methods()
-    ]
-
-
-def _run_trial(make_rig: RigFactory, trial: Trial) -> dict[tuple[str, ...], dict[str, str]]:
-    scene, rows = trial.image(), {}
-    try:
-        with own_code.reported():
-            with make_rig(scene, trial.noise_model, trial.noise, trial.seed("noise")) as rig:
-                recording = capture(rig, trial.plan(scene.shape[:2]))
-            for key, decoder in zip(_keys(trial), trial.strategy.methods().values(), strict=True):
-                if decoder in column_l1.COLUMN_DECODERS:
-                    sigma = trial.noise * (1 if trial.noise_model == "mirror" else np.sqrt(2 / len(scene)))
-                    image = column_l1.decode(measure(recording, diagnose=False), decoder, sigma)
-                else:
-                    told = trial.strategy.levels is not None and decoder in ("map", "boundary")
-                    options = {"levels": trial.strategy.levels} if told else {}
-                    image = reconstruct(recording, decoder, diagnose=False, **options).image
-                figures = recording.measurements, recording.exposures, f"{np.mean((image - scene) ** 2):.6g}"
-                rows[key] = dict(zip(_COLUMNS, (*key, *map(str, figures)), strict=True))
-    except SpcError as error:
-        raise InputError(
-            f"Strategy {trial.strategy.name!r} with a budget of {trial.budget}: {error}"
-        ) from None
-    return rows

@@ -192,5 +192,5 @@ def test_given_masks_and_a_function_in_a_study_from_python(lab, masks):
     for curve in spc.studies.run(study, noisy_mock, "out", jobs=1):
         assert curve.exposures.tolist() == [40, 192] and curve.mse[0] > 0.01 > 1e-12 > curve.mse[1]
     np.save("m.npy", ~masks)
-    with pytest.raises(spc.InputError, match="other code or masks"):
+    with pytest.raises(spc.InputError, match="other code, masks"):
         spc.studies.run(study, noisy_mock, "out", jobs=1)

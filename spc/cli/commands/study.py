@@ -13,6 +13,7 @@ def command(
     scheduler: Annotated[str | None, typer.Option(help="Address of a Dask scheduler to run on.")] = None,
 ) -> None:
     """Compare strategies by Monte Carlo. Run it again to continue."""
+    from calibration import calibrate
     from drivers.mock import noisy_mock
     from spc import studies
     from spc._support import yaml_files
@@ -21,12 +22,9 @@ def command(
     study = yaml_files.read(file, studies.Study)
     folder = output or Path(f"{file.stem}-results")
     with progress_bar("trials", sum(1 for _ in study.each_trial())) as progress:
-        curves = studies.run(study, noisy_mock, folder, jobs, scheduler, progress)
+        curves = studies.run(study, noisy_mock, folder, jobs, scheduler, progress, calibrate)
     for curve in curves:
-        print(
-            f"{curve.scene}, noise {curve.noise} per {curve.noise_model}, {curve.strategy}, {curve.decoder}: "
-            f"MSE {curve.mse[-1]:.3g} at {curve.budgets[-1]}"
-            + f", slope {curve.slope:.2f}"
-            * (len(curve.mse) > 1)
-        )
-    print(f"Wrote trials.csv, summary.csv and plot.png in {folder}")
+        scores = f"PSNR {curve.psnr[-1]:.2f} dB, SSIM {curve.ssim[-1]:.3f}, MSE {curve.mse[-1]:.3g}"
+        slope = f", slope {curve.slope:.2f}" * (len(curve.mse) > 1)
+        print(f"{curve.setting}, {curve.strategy}, {curve.decoder}: {scores} at {curve.labels[-1]}{slope}")
+    print(f"Wrote trials.csv, summary.csv, montage.png and the plot as PNG, PDF and SVG in {folder}")
