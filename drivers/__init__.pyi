@@ -4,6 +4,7 @@ from . import dmd as dmd
 from . import mock as mock
 from . import modulators as modulators
 from .dmd.rig import DmdRig as DmdRig
+from .film import FilmRig as FilmRig
 from .function import FunctionRig as FunctionRig
 from .link.client import SerialRig as SerialRig
 from .mock import MockRig as MockRig

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BeforeValidator, ValidationInfo
 
+from drivers import film
 from drivers.bench.settings import PRESETS, BenchSettings, bench_settings
 from drivers.mock import MockRig
 from drivers.twin import TwinRig
@@ -42,19 +43,32 @@ def _scene(content: Any, info: ValidationInfo) -> Any:
 
 @settings
 class MockSettings:
-    scene: Annotated[Path | DrawnScene, BeforeValidator(_scene)]
+    """A `film` takes the place of the scene, and each of its pictures lasts for `hold` exposures."""
+
+    scene: Annotated[Path | DrawnScene | None, BeforeValidator(_scene)] = None
     noise: NonNegative = 0.0
     seed: Seed = 0
     bench: Annotated[BenchSettings, BeforeValidator(bench_settings)] = PRESETS["ideal"]
     twin: FilePath | None = None
+    film: FilePath | None = None
+    hold: Count | None = None
 
     def __post_init__(self) -> None:
+        if self.scene is None and self.film is None:
+            raise InputError("'scene' is missing: a picture, or a family such as smooth")
+        if (self.film is None) != (self.hold is None) or (self.film and (self.scene or self.twin)):
+            raise InputError(
+                "a 'film' needs 'hold', the exposures for each picture, and no 'scene' or 'twin'"
+            )
         if self.twin is not None and self.bench != PRESETS["ideal"]:
             raise InputError(
                 "a twin takes its flaws from the calibration, so give 'twin' or 'bench', not both"
             )
 
     def open(self) -> MockRig:
+        if self.film and self.hold:
+            return film.FilmRig(film.load(self.film), self.hold, self.noise, self.seed, self.bench)
+        assert self.scene is not None
         image = scenes.load(self.scene) if isinstance(self.scene, Path) else self.scene.draw()
         if self.twin is not None:
             return TwinRig(image, Calibration.load(self.twin), self.noise, self.seed)

@@ -3,19 +3,22 @@
 import os
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 
 import numpy as np
 
 from spc._support.arguments import as_path, expect
 from spc._support.persisting import persisting
-from spc.acquisition.schedule import Schedule
+from spc.acquisition.extending import extended, remainder
+from spc.acquisition.programme import Programme, checked_takes
 from spc.core.calibration import Calibration
-from spc.core.recording import Block, Manifest, Recording
+from spc.core.recording import Block, Frames, Manifest, Recording
 from spc.core.rig import SATURATED, Batch, Readings, Rig
 from spc.errors import InputError, MiscountError, ReadingsLost, RecordingError, RigError
 from spc.plans.base import Plan, description_of, sized
-from spc.storage.folder import FolderJournal
+from spc.storage.folder import FolderJournal, is_extended, load
 from spc.storage.journal import Journal
+from spc.storage.manifest import differences
 
 Watcher = Callable[[Journal], None]
 
@@ -25,38 +28,57 @@ def capture(
     plan: Plan,
     path: str | os.PathLike[str] | None = None,
     *,
+    frames: Frames | None = None,
+    repeats: int = 1,
     resume: bool = False,
+    extend: bool = False,
     calibration: Calibration | None = None,
     watch: Watcher | None = None,
 ) -> Recording:
     """Run `plan` on `rig`, in memory or into the new folder `path`.
 
-    With `resume`, a stopped capture at `path` goes on from its last reading. `watch` is called with the
-    journal whenever readings have been added, and must return quickly. Whatever stops a capture is raised
-    again with a `recording` attribute that holds the readings so far.
+    frames:   make a film, with the plan's budget for each frame. An "endless" one ends at Ctrl-C.
+    repeats:  show a still scene the same patterns this many times.
+    resume:   a stopped capture at `path` goes on from its last reading.
+    extend:   a finished one goes on to a larger budget, more frames or more repeats.
+    watch:    is called with the journal whenever readings have been added, and must return quickly.
+
+    Whatever stops a capture is raised again with a `recording` attribute that holds the readings so far.
     """
     expect(rig, Rig, "info", "expose")
     expect(calibration, Calibration, optional=True)
-    if resume and path is None:
-        raise InputError("Only a capture on disk can be resumed: give its path.")
+    if (resume or extend) and path is None:
+        raise InputError("Only a capture on disk can be resumed or extended: give its path.")
     if calibration is not None:
         calibration.check(rig.info)
     plan = sized(plan, rig.info.shape)
-    manifest = Manifest(rig.info, description_of(plan), calibration)
-    schedule = Schedule(plan, rig.info, calibration)
-    blocks = schedule.blocks()
+    described = description_of(plan)
+    takes = checked_takes(frames, repeats, plan.exposures * rig.info.channels)
+    manifest = Manifest(rig.info, described, calibration, *takes)
+    was = None
+    earlier: tuple[Block, ...] = ()
+    if path is not None and (extend or (resume and is_extended(as_path(path)))):
+        stored = load(path)
+        if extend and differences(stored.manifest, manifest):
+            was, manifest = stored.manifest, extended(stored, manifest, plan)
+        else:
+            manifest = replace(manifest, extends=stored.manifest.extends)
+        earlier = stored.blocks[: manifest.extends]
+    programme = Programme(remainder(plan, earlier), manifest, earlier)
+    blocks = programme.blocks()
     first = next(blocks)  # An impossible plan is refused here, before any folder is made.
     with ExitStack() as stack:
         journal = (
             Journal(manifest)
             if path is None
-            else stack.enter_context(FolderJournal(as_path(path), manifest, resume))
+            else stack.enter_context(FolderJournal(as_path(path), manifest, resume or extend, was=was))
         )
         if path is None:
             journal.log("started")
         try:
-            _run(rig, schedule, blocks, first, journal, watch)
-            journal.finish(schedule.account)
+            with suppress(*[KeyboardInterrupt] * (manifest.frames == "endless")):
+                _run(rig, programme, blocks, first, journal, watch)
+            journal.finish(None if manifest.frames else programme.schedule.account)
         except BaseException as error:
             with suppress(RecordingError):  # A full disk must not hide the first cause.
                 journal.log("stopped", reason=str(error) or type(error).__name__)
@@ -71,7 +93,7 @@ def capture(
 
 def _run(
     rig: Rig,
-    schedule: Schedule,
+    programme: Programme,
     blocks: Generator[Block, Readings, None],
     block: Block,
     journal: Journal,
@@ -89,7 +111,7 @@ def _run(
         journal.set_aside(resumed_at, "a mask and its complement must be read together")
         try:
             if rig_is_cold and resumed_at:
-                _warm_up(rig, journal.recording(), schedule.memory)
+                _warm_up(rig, journal.recording(), programme.schedule.memory)
             rig_is_cold = False
             _expose(rig, Batch(patterns[done:], resumed_at), journal, watch)
         except ReadingsLost as error:

@@ -64,11 +64,14 @@ class References:
     def __getitem__(self, kept: NDArray[np.bool_]) -> Self:
         return type(self)(self.positions[kept], self.lit[kept], self.light[kept])
 
-    def steadied(self, light: Floats, positions: Indices, closely: bool = False) -> Floats:
+    def steadied(
+        self, light: Floats, positions: Indices, closely: bool = False, moving: bool = False
+    ) -> Floats:
         """The `light` of exposures at `positions`, less the offset, and under the lamp as it was at first.
 
         A lamp that jumps has no smooth course. It is then followed `closely`, from visit to visit, or else
         left to the judge, who can tell from the readings between visits where it jumped.
+        A `moving` scene changes the light that half-lit masks have in common, and is no reason to scale them.
         """
         dark, lit = self[~self.lit], self._sound()
         wanted = np.append(lit.positions[:1], positions)
@@ -77,11 +80,13 @@ class References:
             return light - offset
         lamp = lit._trend(wanted)
         if not lit._is_smooth():
-            if not closely:
+            if not (closely or moving):
                 return light - offset[:1]
             lamp = np.column_stack([np.interp(wanted, lit.positions, each) for each in lit.light.T])
         lamp -= offset
         first, change, light = lamp[0], lamp[1:] - lamp[0], light - offset[1:]
+        if moving:
+            return light - change
         scatter = np.abs(dark.light - dark._trend(dark.positions)).mean(axis=0) if len(dark) else np.inf
         bright = np.abs(first) > np.maximum(2 * np.abs(change).max(axis=0), _BRIGHT * scatter)
         # For half-lit masks, a change of either kind comes to nearly the same.

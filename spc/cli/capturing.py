@@ -6,9 +6,11 @@ from pathlib import Path
 
 from spc import scenes
 from spc.acquisition.loop import Watcher, capture
+from spc.acquisition.programme import checked_takes
 from spc.cli import experiment as experiments
 from spc.cli.progress import progress_bar
 from spc.core.calibration import Calibration
+from spc.core.recording import Frames
 from spc.core.rig import Rig
 from spc.errors import InputError
 from spc.files.plan_kinds import plan_for
@@ -16,7 +18,7 @@ from spc.plans.base import Plan, queries_of
 from spc.storage.journal import Journal
 
 
-def run(file: Path, output: Path, resume: bool, live: bool) -> None:
+def run(file: Path, output: Path, resume: bool, live: bool, extend: bool = False) -> None:
     experiment = experiments.read(file)
     if experiment.plan is None:
         raise InputError(f"{file}: 'plan' is missing, as in plan: {{kind: columns, budget: 1024}}.")
@@ -25,8 +27,10 @@ def run(file: Path, output: Path, resume: bool, live: bool) -> None:
         rig = stack.enter_context(experiment.rig.open())
         plan = plan_for(experiment.plan, rig.info.shape)
         # Timing runs the plan, and a user's own may keep state, so it gets one of its own.
-        print(_announcement(rig, plan_for(experiment.plan, rig.info.shape)), flush=True)
-        progress = stack.enter_context(progress_bar("exposures", plan.exposures))
+        frames, repeats = checked_takes(experiment.frames, experiment.repeats)
+        takes = None if frames == "endless" else int(frames or repeats)
+        print(_announcement(rig, plan_for(experiment.plan, rig.info.shape), takes, frames), flush=True)
+        progress = stack.enter_context(progress_bar("exposures", takes and takes * plan.exposures))
         watchers: list[Watcher] = [lambda journal: progress(journal.exposures)]
         if live:
             from spc.live.capture import live_view
@@ -38,23 +42,38 @@ def run(file: Path, output: Path, resume: bool, live: bool) -> None:
                 watcher(journal)
 
         try:
-            recording = capture(rig, plan, output, resume=resume, calibration=calibration, watch=watch)
+            recording = capture(
+                rig,
+                plan,
+                output,
+                frames=frames,
+                repeats=repeats,
+                resume=resume,
+                extend=extend,
+                calibration=calibration,
+                watch=watch,
+            )
         except KeyboardInterrupt:
             print(f"Stopped. The readings so far are in {output}; --resume goes on.", file=sys.stderr)
             raise
     exposures = recording.summary()["exposures"]
-    print(f"Recorded {recording.measurements:,} measurements in {output}. Exposures: {exposures}.")
+    film = "" if recording.frames is None else f"{recording.frames:,} frames, "
+    print(f"Recorded {film}{recording.measurements:,} measurements in {output}. Exposures: {exposures}.")
     if recording.account:
         print(recording.account)
     if getattr(experiment.rig, "twin", None):
         print(rig.rehearsal(recording))
 
 
-def _announcement(rig: Rig, plan: Plan) -> str:
+def _announcement(rig: Rig, plan: Plan, takes: int | None, frames: Frames | None) -> str:
     amount = f"{'up to ' * plan.adaptive}{plan.budget:,} measurements ({plan.exposures:,} exposures)"
-    seconds = _duration(rig, plan)
-    if seconds is None:
+    if takes is None:
+        return f"Capturing frames of {amount} until Ctrl-C."
+    if frames or takes > 1:
+        amount = f"{takes:,} {'frames' if frames else 'repeats'} of {amount}"
+    if (seconds := _duration(rig, plan)) is None:
         return f"Capturing {amount}."
+    seconds *= takes
     duration = f"{seconds:.1f} s" if seconds < 600 else f"{seconds / 60:,.0f} min"
     return f"Capturing {amount}: about {duration} in all."
 

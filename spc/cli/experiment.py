@@ -1,10 +1,12 @@
 """The experiment file: a rig, a plan and perhaps a calibration."""
 
 from pathlib import Path
+from typing import Any
 
 from drivers.kinds import AnyRig
 from spc._support import yaml_files
-from spc._support.settings import settings
+from spc._support.settings import Count, settings
+from spc.acquisition.programme import checked_takes
 from spc.files.plan_kinds import AnyPlan
 
 
@@ -13,6 +15,11 @@ class Experiment:
     rig: AnyRig
     plan: AnyPlan = None
     calibration: yaml_files.FilePath | None = None
+    frames: Any = None
+    repeats: Count = 1
+
+    def __post_init__(self) -> None:
+        checked_takes(self.frames, self.repeats)
 
 
 def read(path: Path) -> Experiment:

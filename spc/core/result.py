@@ -56,6 +56,7 @@ class Result(Viewable):
     edge_spread:  rows of distance from the edge, share of the brighter level there, and its standard error.
     outlines:     closed or open curves, each (points, 2) as row and column of pixel centres.
     line:         the boundary's angle and offset, if it is straight.
+    frames:       of a film, shaped (frames, *image.shape). `image` and all figures are of the last.
     """
 
     image: NDArray[np.float64]
@@ -73,6 +74,7 @@ class Result(Viewable):
     edge_spread: NDArray[np.float64] | None = None
     outlines: tuple[NDArray[np.float64], ...] = ()
     line: Line | None = None
+    frames: NDArray[np.float64] | None = None
 
     @cached_property
     def error(self) -> NDArray[np.float64] | None:
@@ -107,6 +109,7 @@ class Result(Viewable):
 
     def __repr__(self) -> str:
         headline = f"<Result {self.method}, {self.verdict}, {'x'.join(map(str, self.image.shape))}"
+        headline += "" if self.frames is None else f", {len(self.frames)} frames"
         return "; ".join([headline, *self.messages]) + ">"
 
 

@@ -44,12 +44,16 @@ class Auto(Plan):
     def adaptive(self) -> bool:  # type: ignore[override]
         return self.referenced
 
+    def needs_pairs(self, conditions: Conditions) -> bool:
+        left = self.exposures - conditions.spent
+        return not self.referenced or conditions.wander * left > _HARMFUL_WANDER * conditions.level**2
+
     def run(self, shape: Shape) -> Queries:
         return self.run_under(shape, Conditions())
 
     def run_under(self, shape: Shape, conditions: Conditions) -> Queries:
         left = self.exposures - conditions.spent
-        pairs = not self.referenced or conditions.wander * left > _HARMFUL_WANDER * conditions.level**2
+        pairs = self.needs_pairs(conditions)
         budget = max(left // (1 + pairs), 1)
         survey = refine.survey_for(shape, budget, self.seed, "pair" if pairs else "mask", conditions)
         if not self.referenced:

@@ -42,7 +42,7 @@ def light(recording: Recording) -> NDArray[np.float64]:
         passed[doubtful.stop :] = (readings if late is None else late.correct(readings))[doubtful.stop :]
         passed[doubtful.start : doubtful.stop] = np.nan
     if len(references := References.of(recording, passed)):
-        passed = references.steadied(passed, np.arange(len(passed)))
+        passed = references.steadied(passed, np.arange(len(passed)), moving=bool(recording.manifest.frames))
     return passed / weight
 
 

@@ -29,7 +29,15 @@ def measure(recording: Recording, *, diagnose: bool = True) -> Measurements:
     """What `reconstruct` gives a decoder: calibrated, upright and, if `diagnose`, with faults corrected."""
     if not isinstance(recording, Recording):
         raise InputError(f"Expected a recording, not {recording!r:.80}. spc.load(folder) opens one.")
-    measurements = judge(recording) if diagnose else assemble(recording)
+    if recording.manifest.frames not in (None, 1):
+        raise InputError("Each frame of a film has its own measurements: give recording.take(number).")
+    measured = judge if diagnose else assemble
+    if recording.manifest.repeats > 1:
+        from spc.reconstruction import repeats
+
+        measurements = repeats.averaged(recording, measured, diagnose)
+    else:
+        measurements = measured(recording)
     if recording.account:
         measurements = replace(measurements, notes=(*measurements.notes, recording.account))
     if not recording.complete:
@@ -47,9 +55,18 @@ def reconstruct(
     Faults that the readings prove are corrected and listed in `findings`, and readings that do not belong to
     the patterns raise MisfitError. If they show no scene, the `verdict` is "empty" and the picture is flat.
     With `diagnose=False` they are decoded as they are, and the verdict is "unchecked".
+    The frames of a film are decoded together by the default method, and one by one by any other.
     """
     name, decode = _decoder(method, options)
-    measurements = measure(recording, diagnose=diagnose)
+    if getattr(recording, "frames", None) is not None:
+        from spc.reconstruction import films
+
+        measured, alone = partial(measure, diagnose=diagnose), partial(_decoded, name, decode)
+        return films.reconstruct(recording, measured, alone, together=method == "auto")
+    return _decoded(name, decode, measure(recording, diagnose=diagnose))
+
+
+def _decoded(name: str, decode: Decoder, measurements: Measurements) -> Result:
     if measurements.verdict == "empty":
         result = _checked(_flat(measurements), name, measurements)
     else:

@@ -18,12 +18,19 @@ _CRC = struct.Struct("<I")
 _PREFIX = _SIZES.size + _CRC.size
 
 
-def encode(block: Block) -> list[bytes | memoryview]:
-    """The pieces of one record, so that a large array is written without being copied."""
+def encode(block: Block, same_as: int | None = None) -> list[bytes | memoryview]:
+    """The pieces of one record, so that a large array is written without being copied.
+
+    Patterns that are the `same_as` those of an earlier block are stored as that block's number.
+    """
     patterns = block.patterns
-    dtypes = patterns.stored
+    dtypes = patterns.stored if same_as is None else {}
     arrays = {name: np.ascontiguousarray(getattr(patterns, name), dtype) for name, dtype in dtypes.items()}
     described = {"kind": patterns.kind, "role": block.role, **patterns.common()}
+    if same_as is not None:
+        described = {"kind": "again", "role": block.role, "block": same_as}
+    if block.take:
+        described["take"] = block.take
     described["arrays"] = {name: array.shape for name, array in arrays.items()}
     header = json.dumps(described).encode()
     header += b" " * (-len(header) % 8)
@@ -60,9 +67,8 @@ def decode(content: bytes, shape: Shape, exposures: int) -> tuple[list[Block], i
                     f"block {len(blocks) + 1}, at byte {offset}, does not match its checksum"
                 )
             break
-        blocks.append(
-            _block(json.loads(bytes(view[start : start + header_size])), view[start + header_size : stop])
-        )
+        header = json.loads(bytes(view[start : start + header_size]))
+        blocks.append(_block(header, view[start + header_size : stop], blocks))
         if blocks[-1].patterns.shape != shape:
             raise RecordingError(f"block {len(blocks)} is for another frame than the manifest's")
         offset = stop + _CRC.size
@@ -73,9 +79,20 @@ def _checks_out(view: memoryview, start: int, stop: int) -> bool:
     return (zlib.crc32(view[start:stop]),) == _CRC.unpack_from(view, stop)
 
 
-def _block(header: dict[str, Any], payload: memoryview) -> Block:
-    cls = KINDS[header.pop("kind")]
-    role, shapes = header.pop("role"), header.pop("arrays")
+def _block(header: dict[str, Any], payload: memoryview, earlier: list[Block]) -> Block:
+    kind, role, shapes, take = (
+        header.pop("kind"),
+        header.pop("role"),
+        header.pop("arrays"),
+        header.pop("take", 0),
+    )
+    if take not in ((earlier[-1].take, earlier[-1].take + 1) if earlier else (0,)):
+        raise RecordingError(f"block {len(earlier) + 1} is out of its turn")
+    if kind == "again":
+        if header["block"] not in range(len(earlier)):
+            raise RecordingError(f"block {len(earlier) + 1} repeats one that does not come before it")
+        return Block(earlier[header["block"]].patterns, role, take)
+    cls = KINDS[kind]
     fields: dict[str, Any] = {
         key: tuple(value) if isinstance(value, list) else value for key, value in header.items()
     }
@@ -85,4 +102,4 @@ def _block(header: dict[str, Any], payload: memoryview) -> Block:
         # A copy is aligned and writable, so compiled kernels see one array type whatever its origin.
         fields[name] = stored.copy()
         offset += stored.nbytes
-    return Block(cls(**fields), role)
+    return Block(cls(**fields), role, take)

@@ -34,6 +34,10 @@ def load(path: str | os.PathLike[str]) -> Recording:
     return recording
 
 
+def is_extended(folder: Path) -> bool:
+    return (folder / MANIFEST).is_file() and _parse(folder / MANIFEST, manifest.decode).extends > 0
+
+
 def with_readings(folder: Path, raw: Readings) -> Recording:
     """The recording in `folder`, with `raw` in the place of a readings file that no longer opens."""
     recording = _read(folder, raw)[0]
@@ -140,8 +144,13 @@ class FolderJournal(Journal):
 
     path: Path
 
-    def __init__(self, path: Path, described: Manifest, resume: bool, dated: bool = False) -> None:
-        """`dated` is for a recording that began elsewhere, and brings its own events."""
+    def __init__(
+        self, path: Path, described: Manifest, resume: bool, dated: bool = False, was: Manifest | None = None
+    ) -> None:
+        """`dated` is for a recording that began elsewhere, and brings its own events.
+
+        A recording that `was` a shorter experiment is extended to the `described` one.
+        """
         super().__init__(described)
         self.path = path
         self._synced = time.monotonic()
@@ -150,7 +159,7 @@ class FolderJournal(Journal):
             path.mkdir(parents=True, exist_ok=True)
             stack.enter_context(lock(path))
             self._refuse_overwriting(resume)  # Another writer may have finished in between.
-            stored = self._stored() if (path / MANIFEST).exists() else None
+            stored = self._stored(was or described) if (path / MANIFEST).exists() else None
             self._files = {
                 name: stack.enter_context((path / name).open("ab", buffering=0))
                 for name in (PATTERNS, READINGS, EVENTS)
@@ -161,6 +170,9 @@ class FolderJournal(Journal):
                     self.log("started")
             else:
                 self._take_over(*stored)
+                if was is not None:
+                    self._describe((path / MANIFEST).read_bytes())
+                    self.log("extended", plan=was.plan, frames=was.frames, repeats=was.repeats)
             self._open = stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -185,17 +197,21 @@ class FolderJournal(Journal):
             ):
                 raise RecordingError(f"{self.path} exists and is not an empty folder. Choose a new one.")
 
-    def _stored(self) -> tuple[Recording, int]:
+    def _stored(self, expected: Manifest) -> tuple[Recording, int]:
         recording, pattern_bytes = _read(self.path)
-        if changes := manifest.differences(recording.manifest, self.manifest):
+        if changes := manifest.differences(recording.manifest, expected):
             raise RecordingError(
                 f"Cannot resume {self.path}, as the experiment has changed: {'; '.join(changes)}."
             )
         return recording, pattern_bytes
 
     def _create(self) -> None:
+        self._describe()
+        self._truncate(0)
+
+    def _describe(self, earlier: bytes | None = None) -> None:
         with (self.path / _DRAFT).open("wb") as draft:
-            draft.write(manifest.encode(self.manifest))
+            draft.write(manifest.encode(self.manifest, earlier))
             draft.flush()
             os.fsync(draft.fileno())
         (self.path / _DRAFT).replace(self.path / MANIFEST)
@@ -204,7 +220,6 @@ class FolderJournal(Journal):
             with suppress(OSError):  # Some network file systems refuse it.
                 os.fsync(folder)
             os.close(folder)
-        self._truncate(0)
 
     def _take_over(self, stored: Recording, pattern_bytes: int) -> None:
         self._blocks, self._events = list(stored.blocks), list(stored.events)
@@ -215,9 +230,9 @@ class FolderJournal(Journal):
             self._write(EVENTS, [b"\n"])
         self.log("resumed")
 
-    def _add_block(self, block: Block) -> None:
-        self._write(PATTERNS, blocks.encode(block), durable=True)
-        super()._add_block(block)
+    def _add_block(self, block: Block, same_as: int | None) -> None:
+        self._write(PATTERNS, blocks.encode(block, same_as), durable=True)
+        super()._add_block(block, same_as)
 
     def add(self, readings: Readings) -> None:
         step = max(_VALUES_PER_WRITE // self.manifest.rig.channels, 1)

@@ -1,5 +1,7 @@
 """A recording while it grows."""
 
+import zlib
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -24,20 +26,32 @@ class Journal:
         self.manifest = manifest
         self.exposures = 0
         self._blocks: list[Block] = []
+        self._first_with: dict[tuple[Any, ...], int] = {}
         self._events: list[dict[str, Any]] = []
         self._buffer = Readings.of(np.empty((0, manifest.rig.channels)))
 
     def expect(self, number: int, block: Block) -> None:
         """Add block `number`, or check it against the one that an earlier attempt stored."""
+        same_as = self._first_like(number, block)
         if number == len(self._blocks):
-            self._add_block(block)
+            if same_as is not None:
+                block = replace(block, patterns=self._blocks[same_as].patterns)
+            self._add_block(block, same_as)
         elif block != self._blocks[number]:
             raise RecordingError(
                 f"Cannot resume {self.path}: the plan now asks for other patterns in batch {number + 1} than "
                 "were stored. Resume it with the version of spc that began it."
             )
 
-    def _add_block(self, block: Block) -> None:
+    def _first_like(self, number: int, block: Block) -> int | None:
+        """An earlier block with the same patterns, which frames and repeats then share."""
+        if self.manifest.frames is None and self.manifest.repeats == 1:
+            return None
+        checksums = (zlib.crc32(np.ascontiguousarray(each).data) for each in block.patterns.arrays().values())
+        first = self._first_with.setdefault((*block.patterns.family, len(block.patterns), *checksums), number)
+        return first if first < number and self._blocks[first].patterns == block.patterns else None
+
+    def _add_block(self, block: Block, same_as: int | None) -> None:
         self._blocks.append(block)
 
     def add(self, readings: Readings) -> None:
@@ -86,4 +100,5 @@ class Journal:
 
 
 def is_finished(events: tuple[dict[str, Any], ...], exposures: int) -> bool:
-    return any(event.get("event") == "finished" and event.get("exposures") == exposures for event in events)
+    ends = [event for event in events if event.get("event") in ("finished", "extended")][-1:]
+    return any(event["event"] == "finished" and event.get("exposures") == exposures for event in ends)

@@ -14,6 +14,8 @@ from spc.storage.journal import now
 
 FORMAT = "spc-recording"
 VERSION = 2
+_OPTIONAL = {"frames": None, "repeats": 1, "extends": 0}
+"""Keys that are left out while they have these values."""
 
 
 def software() -> str:
@@ -23,18 +25,21 @@ def software() -> str:
 
 def _experiment(manifest: Manifest) -> dict[str, Any]:
     calibration = manifest.calibration and manifest.calibration.to_json()
-    return json.loads(
-        json.dumps({"rig": asdict(manifest.rig), "plan": manifest.plan, "calibration": calibration})
-    )
+    parts = {"rig": asdict(manifest.rig), "plan": manifest.plan, "calibration": calibration}
+    parts |= {key: value for key, usual in _OPTIONAL.items() if (value := getattr(manifest, key)) != usual}
+    return json.loads(json.dumps(parts))
 
 
-def encode(manifest: Manifest) -> bytes:
+def encode(manifest: Manifest, earlier: bytes | None = None) -> bytes:
+    """A manifest that replaces an `earlier` one still says when, and with what, the capture began."""
     stamp = {
         "format": FORMAT,
         "version": VERSION,
         "created": now(),
         "software": software(),
     }
+    if earlier:
+        stamp |= {key: value for key, value in json.loads(earlier).items() if key in ("created", "software")}
     return json.dumps(stamp | _experiment(manifest), indent=1).encode() + b"\n"
 
 
@@ -48,7 +53,13 @@ def decode(content: bytes) -> Manifest:
     if rig.channels not in range(1, MAX_CHANNELS + 1):
         raise RecordingError(f"it declares {rig.channels} channels")
     plan = {"kind": stored["plan"]["kind"], **stored["plan"]}
-    return Manifest(rig, plan, stored["calibration"] and Calibration.from_json(stored["calibration"]))
+    optional = {key: stored.get(key, usual) for key, usual in _OPTIONAL.items()}
+    for key, value in optional.items():
+        is_count = type(value) is int and value > 0
+        if not (is_count or value == _OPTIONAL[key] or (key, value) == ("frames", "endless")):
+            raise RecordingError(f"it gives {key} as {value!r:.40}")
+    calibration = stored["calibration"] and Calibration.from_json(stored["calibration"])
+    return Manifest(rig, plan, calibration, **optional)
 
 
 def differences(stored: Manifest, wanted: Manifest) -> list[str]:
@@ -59,5 +70,10 @@ def differences(stored: Manifest, wanted: Manifest) -> list[str]:
         for part in ("rig", "plan")
         for key in before[part] | after[part]
         if before[part].get(key) != after[part].get(key)
+    ]
+    changes += [
+        f"{key} was {getattr(stored, key)} and is now {getattr(wanted, key)}"
+        for key in ("frames", "repeats")
+        if before.get(key) != after.get(key)
     ]
     return changes + ["the calibration differs"] * (before["calibration"] != after["calibration"])

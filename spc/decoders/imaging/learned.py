@@ -72,15 +72,20 @@ def _within(problem: Problem, images: Images, noise: Singles) -> bool:
     return bool(excess < 4 * (2 / residuals.size) ** 0.5)
 
 
-def _improved(problem: Problem, start: Images, stage: loop.Pass, recipe: Recipe) -> Images:
-    """One pass of the loop, with each channel brought to the range that the network knows."""
-    least, low, high, most = np.quantile(start, _QUANTILES, (1, 2), keepdims=True)
-    # Readings beyond one for each pixel average the noise down.
-    surplus = max(problem.rate, 1)
-    sigma = np.resize(recipe.noise / surplus**0.5, low.shape)
+def black_and_span(pictures: Images, sigma: Singles) -> tuple[Singles, Singles]:
+    """What brings each picture, whose noise is `sigma`, to the range that the network knows."""
+    least, low, high, most = np.quantile(pictures, _QUANTILES, (1, 2), keepdims=True)
     # A few bright points lie beyond the quantiles, and a blank picture has no range but that of its noise.
     span = np.max([(high - low) / 0.9, (most - least) / 3, sigma + 1e-6], axis=0)
-    black = (low + high - span) / 2
+    return (low + high - span) / 2, span
+
+
+def _improved(problem: Problem, start: Images, stage: loop.Pass, recipe: Recipe) -> Images:
+    """One pass of the loop."""
+    # Readings beyond one for each pixel average the noise down.
+    surplus = max(problem.rate, 1)
+    sigma = np.resize(recipe.noise / surplus**0.5, (len(start), 1, 1))
+    black, span = black_and_span(start, sigma)
     floor = -black / span if recipe.nonnegative else np.float32(-np.inf)
     solve = partial(damped.correction, problem.forward, problem.adjoint)
 

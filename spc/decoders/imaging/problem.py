@@ -89,9 +89,10 @@ class Problem:
         self._kept = kept.astype(np.float32)
         self._kept_nuisance = _orthonormal(self._nuisance * self._kept)
         self._kept_uniform = direction(_outside(self._kept_nuisance, self._uniform * self._kept))
-        self.data = self._weigh(self._values)
+        self.data = self.weigh(self._values)
 
-    def _weigh(self, values: Singles) -> Singles:
+    def weigh(self, values: Singles) -> Singles:
+        """From `responses` to the scale of `data`."""
         values = _outside(self._kept_nuisance, values * self._kept)
         if self._level_share < 1:
             values = without(self._kept_uniform, values, 1 - self._level_share)
@@ -102,10 +103,10 @@ class Problem:
         return self.lattice.forward(images) * self._scales
 
     def forward(self, images: Images) -> Singles:
-        return self._weigh(self.responses(images))
+        return self.weigh(self.responses(images))
 
     def adjoint(self, values: Singles) -> Images:
-        return self.lattice.adjoint(self._weigh(values) * self._scales)
+        return self.lattice.adjoint(self.weigh(values) * self._scales)
 
     def uniform_pictures(self) -> Images:
         """The best pictures without any detail."""

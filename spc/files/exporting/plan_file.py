@@ -18,10 +18,12 @@ class _Experiment:
     plan: AnyPlan
     rig: Any = None
     calibration: Any = None
+    frames: Any = None
+    repeats: Any = None
 
 
 def planned(path: Path, shape: Shape) -> Recording:
-    """The file's plan as a recording that has no readings yet."""
+    """The file's plan as a recording that has no readings yet. A film or repeats show it again and again."""
     plan = plan_for(yaml_files.read(path, _Experiment).plan, shape)
     described = description_of(plan)
     if plan.adaptive:

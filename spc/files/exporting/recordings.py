@@ -16,12 +16,12 @@ from spc.core.patterns import Patterns
 from spc.core.recording import Block, Recording
 from spc.errors import InputError
 from spc.files.exporting.output import check_free, check_suffix, drafted
-from spc.files.exporting.results import origin
+from spc.files.exporting.results import MAT_BYTES, origin
 from spc.reconstruction.measuring import assemble
+from spc.reconstruction.takes import Takes
 from spc.storage.folder import save
 
 _CHUNK_PIXELS = 1 << 24
-_MAT_BYTES = 1 << 31
 _MAX_FILES = 1 << 20
 _ADVICE = "Export the readings as CSV, and read the patterns from the recording itself."
 
@@ -43,19 +43,23 @@ def _chunks(stacks: Iterable[Patterns]) -> Iterator[Patterns]:
 
 
 def _arrays(recording: Recording, format_bytes: float = np.inf) -> dict[str, Any]:
-    measurements = assemble(recording)
-    dtype = np.result_type(*(stack[:1].matrix() for stack in measurements.patterns))
-    size = len(measurements) * recording.shape[0] * recording.shape[1] * dtype.itemsize
+    several = recording.manifest.frames or recording.manifest.repeats > 1
+    takes = list(map(assemble, Takes(recording, "take") if several else [recording]))
+    stacks = [stack for take in takes for stack in take.patterns]
+    values = np.concatenate([take.values for take in takes])
+    dtype = np.result_type(*{stack[:1].matrix().dtype for stack in stacks})
+    size = len(values) * recording.shape[0] * recording.shape[1] * dtype.itemsize
     check_size("The patterns as one array", size, _ADVICE)
     if size >= format_bytes:
         raise InputError(f"The patterns take {size / 2**30:.1f} GiB, too much for a MAT file. Use NPZ.")
-    patterns, first = np.empty((len(measurements), *recording.shape), dtype), 0
-    for chunk in _chunks(measurements.patterns):
+    patterns, first = np.empty((len(values), *recording.shape), dtype), 0
+    for chunk in _chunks(stacks):
         patterns[first : first + len(chunk)] = chunk.matrix().reshape(-1, *recording.shape)
         first += len(chunk)
     return {
         "patterns": patterns,
-        "values": measurements.values[:, 0] if recording.channels == 1 else measurements.values,
+        "values": values[:, 0] if recording.channels == 1 else values,
+        **({"take": np.repeat(np.arange(len(takes)), list(map(len, takes)))} if several else {}),
         "readings": recording.readings,
         "flags": recording.raw.flags,
         "settings": json.dumps(origin(recording)),
@@ -70,7 +74,7 @@ def _npz(path: Path, recording: Recording) -> None:
 def _mat(path: Path, recording: Recording) -> None:
     from scipy.io import savemat
 
-    savemat(path, _arrays(recording, _MAT_BYTES), oned_as="column")
+    savemat(path, _arrays(recording, MAT_BYTES), oned_as="column")
 
 
 def _exposure_labels(blocks: Iterable[Block]) -> Iterator[tuple[int | str, str]]:

@@ -13,8 +13,11 @@ from spc._support.arguments import as_path, expect
 from spc.core.recording import Recording
 from spc.core.result import Result
 from spc.errors import InputError
+from spc.files.exporting import films
 from spc.files.exporting.output import check_free, check_suffix, drafted
 from spc.storage.manifest import software
+
+MAT_BYTES = 1 << 31
 
 
 def save_result(
@@ -66,8 +69,8 @@ def written(path: Path) -> list[Path]:
 
 
 def _sidecars(path: Path) -> list[Path]:
-    """NPY and CSV have no room for settings, which go into a JSON file beside them."""
-    return [path.with_name(f"{path.name}.json")] if path.suffix.lower() in (".npy", ".csv") else []
+    """NPY, CSV and MP4 have no room for settings, which go into a JSON file beside them."""
+    return [path.with_name(f"{path.name}.json")] if path.suffix.lower() in (".npy", ".csv", ".mp4") else []
 
 
 def _error_files(path: Path) -> list[Path]:
@@ -101,12 +104,14 @@ def eight_bit(image: NDArray[np.float64]) -> tuple[NDArray[np.uint8], float, flo
 
 
 def _npy(path: Path, result: Result, described: dict[str, Any]) -> None:
-    np.save(path, result.image)
+    np.save(path, result.image if result.frames is None else result.frames)
 
 
 def _tiff(path: Path, result: Result, described: dict[str, Any]) -> None:
     import tifffile
 
+    if result.frames is not None:
+        return films.tiff(path, result.frames, described)
     # 32-bit floats are the widest that ImageJ and most other viewers open.
     tifffile.imwrite(
         path,
@@ -116,6 +121,7 @@ def _tiff(path: Path, result: Result, described: dict[str, Any]) -> None:
         description=json.dumps(described),
         metadata=None,
     )
+    return None
 
 
 def _mat(path: Path, result: Result, described: dict[str, Any]) -> None:
@@ -123,6 +129,10 @@ def _mat(path: Path, result: Result, described: dict[str, Any]) -> None:
 
     arrays = {"image": result.image, "error": result.error, "boundary": result.boundary, "band": result.band}
     present = {name: array for name, array in arrays.items() if array is not None}
+    if result.frames is not None:
+        if result.frames.nbytes >= MAT_BYTES:
+            raise InputError("The film is too large for a MAT file. Write it as .npy or .tif.")
+        present["frames"] = result.frames
     if result.outlines:
         present["outlines"] = _numbered(result.outlines)
     savemat(path, {**present, "settings": json.dumps(described)})
@@ -135,6 +145,14 @@ def _png(path: Path, result: Result, described: dict[str, Any]) -> None:
     text = PngImagePlugin.PngInfo()
     text.add_text("Description", json.dumps({**described, "black": black, "white": white}))
     Image.fromarray(pixels).save(path, pnginfo=text)
+
+
+def _gif(path: Path, result: Result, described: dict[str, Any]) -> None:
+    films.gif(path, result.image[None] if result.frames is None else result.frames, json.dumps(described))
+
+
+def _mp4(path: Path, result: Result, described: dict[str, Any]) -> None:
+    films.mp4(path, result.image[None] if result.frames is None else result.frames)
 
 
 def _csv(path: Path, result: Result, described: dict[str, Any]) -> None:
@@ -165,4 +183,6 @@ _WRITERS: dict[str, Callable[[Path, Result, dict[str, Any]], None]] = {
     ".tiff": _tiff,
     ".mat": _mat,
     ".csv": _csv,
+    ".gif": _gif,
+    ".mp4": _mp4,
 }

@@ -65,7 +65,7 @@ def examine(recording: Recording) -> tuple[Case | None, Floats, tuple[Finding, .
         findings.append(worded(Finding("clipping", spoiled.CLIPPING, flagged), 0))
     if np.isfinite(shown.values(passed).sum(axis=1)).sum() < verdict.FEWEST_PATTERNS:
         return None, passed, tuple(findings)
-    case = Case.of(shown, passed, is_foreign(recording))
+    case = Case.of(shown, passed, is_foreign(recording)).but(moving=bool(recording.manifest.frames))
     if shown.scan:
         case = boxes.in_step(boxes.without_hum(case))
     elif not (solid or probes.is_aimed(recording) or _is_calm(case)):

@@ -34,6 +34,7 @@ class Case:
     lags:     how late each pattern's readings came; it has none unless it is `placed`.
     gain:     what each reading was divided by.
     courses:  shaped (readings, terms): the functions of time of which some amount was subtracted.
+    moving:   they are of a film's frame, whose light may change without any fault of the lamp.
     timed:    probes before and during the run measured the lag, so it is not in question.
     repeats:  how many times a reference was read again at once, which measures the noise as twins do.
     """
@@ -48,6 +49,7 @@ class Case:
     gain: Floats
     courses: Floats
     findings: tuple[Finding, ...] = ()
+    moving: bool = False
     timed: bool = False
     repeats: int = 0
 

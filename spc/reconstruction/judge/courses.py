@@ -98,7 +98,7 @@ def _entry(case: Case) -> float:
 
 def _gain_price(case: Case, gain: Floats) -> float:
     """Lamps drift by a few percent. A larger change is likelier in the offset, unless that cancels."""
-    if gain.min() < 0.3 or (np.ptp(gain) < _LEAST_GAIN and not np.ptp(case.gain)):
+    if case.moving or gain.min() < 0.3 or (np.ptp(gain) < _LEAST_GAIN and not np.ptp(case.gain)):
         return np.inf
     return float(np.ptp(gain) / (0.4 if case.sums else 0.1)) ** 2 / 2 - _TERM * (2 if case.sums else 1)
 
@@ -174,7 +174,7 @@ def _jumps(case: Case, fit: Fit, rows: Flags, start: int, end: int) -> Iterator[
     # The stretch may have passed for wild, so a rough correction comes before the fit.
     rough = case.but(light=case.light - np.outer(during * step, case.mixture / (case.mixture @ case.mixture)))
     yield from _weighed(case, _corrected(rough, during[:, None], 1 + 0 * during, _drift_finding(case)), price)
-    if lit and case.model.alike:
+    if lit and case.model.alike and not case.moving:
         relit = _corrected(case, case.light[:, :0], 1 + during * step / level, None)
         yield from _weighed(case, relit, price + _TERM)
 

@@ -1,0 +1,86 @@
+"""A mock in front of a moving scene."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from drivers.bench.optics import white_level
+from drivers.bench.settings import AnyBench, bench_settings
+from drivers.mock import MockRig
+from spc import scenes
+from spc._support.limits import check_size
+from spc.core.patterns import Bits, Patterns
+from spc.core.rig import Batch, Readings
+from spc.errors import InputError
+
+
+class FilmRig(MockRig):
+    """Plays `pictures` (count, height, width[, channels]) in a loop, each for `hold` exposures.
+
+    With a `hold` shorter than a frame of the capture, the scene moves during that frame.
+    The other arguments are those of `MockRig`.
+    """
+
+    def __init__(
+        self, pictures: ArrayLike, hold: int, noise: float = 0.0, seed: int = 0, bench: AnyBench = "ideal"
+    ) -> None:
+        film = np.asarray(pictures)
+        if film.ndim not in (3, 4) or not len(film):
+            raise InputError(f"A film is shaped (pictures, height, width[, channels]), not {film.shape}.")
+        if not isinstance(hold, int | np.integer) or hold < 1:
+            raise InputError(f"hold is a whole number of exposures, at least 1, not {hold!r}.")
+        check_size("The film", 8 * film.size)
+        self._film = np.array([scenes.as_scene(picture) for picture in film])
+        self._hold = int(hold)
+        settings, white = bench_settings(bench), white_level(self._film)
+        if settings != bench_settings("ideal"):  # The first picture may be dark.
+            settings = replace(settings, white=settings.white or white)
+        super().__init__(self._film[0], noise, seed, settings)
+        digest = hashlib.sha256(self._film.data).hexdigest()[:12]
+        setup = f"film {digest}, hold {hold}, noise {float(noise)}, seed {seed}"
+        self.info = replace(self.info, setup=setup)
+
+    def expose(self, batch: Batch) -> Iterator[Readings]:
+        self._elapsed += self._bench_seconds(batch)
+        start, stop, parts = batch.start, batch.start + batch.patterns.exposures, []
+        while start < stop:
+            number = start // self._hold
+            end = min((number + 1) * self._hold, stop)
+            self.bench.place(self._film[number % len(self._film)])
+            for piece in _exposures(batch.patterns, start - batch.start, end - batch.start):
+                parts.append(self.bench.expose(piece, start))
+                start += piece.exposures
+        yield Readings.join(parts, self.info.channels)
+
+
+def _exposures(patterns: Patterns, first: int, stop: int) -> Iterator[Patterns]:
+    """The exposures from `first` to `stop`, which may part a mask from its complement."""
+    each = patterns.per_pattern
+    if first % each:
+        yield Bits.from_masks(patterns[first // each : first // each + 1].masks()[1:])
+    if len(whole := patterns[-(-first // each) : stop // each]):
+        yield whole
+    if stop % each:
+        yield Bits.from_masks(patterns[stop // each : stop // each + 1].masks()[:1])
+
+
+def load(path: str | os.PathLike[str]) -> NDArray[np.float64]:
+    """Read a film from an NPY file as it is, or from a TIFF stack or a GIF as grey levels between 0 and 1."""
+    from PIL import Image, ImageSequence
+
+    try:
+        if Path(path).suffix.lower() == ".npy":
+            return np.load(path, mmap_mode="r")
+        with Image.open(path) as film:
+            check_size("The film", 8 * film.width * film.height * getattr(film, "n_frames", 1))
+            white = 1 if film.mode == "F" else 65535 if film.mode.startswith("I") else 255
+            return np.array([each.convert("F") for each in ImageSequence.Iterator(film)], float) / white
+    except (OSError, ValueError, EOFError, Image.DecompressionBombError) as error:
+        raise InputError(
+            f"Cannot read the film {path}: {getattr(error, 'strerror', None) or error}"
+        ) from error
