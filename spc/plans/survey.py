@@ -62,19 +62,35 @@ class Survey:
 
     def coarse_picture(self, level: float) -> tuple[Floats, float]:
         """From the rows of the tiles' means alone, and its noise. A half-lit mask reads about `level`."""
-        levels, pixels = self.levels, self.levels.shape[0] * self.levels.shape[1]
-        spectrum = np.zeros(levels.tiles)
-        spectrum[levels.rows[0]] = self._values if self.coding == "pair" else 2 * (self._values - level)
-        sums = hadamard.transform(spectrum).reshape(levels.grid) / levels.tiles
-        picture = sums / levels.sums(np.ones(levels.shape))
+        levels = self.levels
+        picture = self._tile_means(self._values if self.coding == "pair" else 2 * (self._values - level))
         if self.coding == "mask":  # Any error in `level` falls wholly on the first tile.
             picture[0, 0] = picture[0, 1] + picture[1, 0] - picture[1, 1]
-        return picture, float(np.sqrt(self.noise * levels.tiles) / pixels)
+        return picture, float(np.sqrt(self.noise * levels.tiles) / (levels.shape[0] * levels.shape[1]))
+
+    def _tile_means(self, signed: Floats) -> Floats:
+        levels = self.levels
+        spectrum = np.zeros(levels.tiles)
+        spectrum[levels.rows[0]] = self._averaged(signed)[0]
+        sums = hadamard.transform(spectrum).reshape(levels.grid) / levels.tiles
+        return sums / levels.sums(np.ones(levels.shape))
+
+    def _averaged(self, values: Floats) -> Floats:
+        """Over each pattern's repeats, shaped (atoms, tiles)."""
+        read = self._read()
+        return (np.bincount(self.numbers, values, len(read)) / read.clip(1)).reshape(self.levels.atoms, -1)
+
+    def _detail(self) -> Floats:
+        """Where a tile's side is no power of two, atoms are unbalanced, and read some of the tile's mean."""
+        levels, signed = self.levels, self.signed()
+        places = (lines // cells for lines, cells in zip(levels.lines, levels.tile, strict=True))
+        mosaic = self._tile_means(signed)[np.ix_(*places)]
+        return signed - levels.patterns(self.numbers, "pair").product().forward(mosaic[None])[0]
 
     def following(self, count: int) -> Indices:
         """The patterns that are now worth most."""
         levels, read = self.levels, self._read()
-        means = (np.bincount(self.numbers, self.signed(), len(read)) / read.clip(1)).reshape(levels.atoms, -1)
+        means = self._averaged(self._detail())
         counts = read.reshape(means.shape)
         noise = self.noise and float(rounded(np.array(self.noise)))
         return levels.best(count, self._strengths(means, counts), noise, read, self._activity(means, counts))
