@@ -91,6 +91,7 @@ def light_sensor(folder, random):
     np.savetxt(
         folder / "touch-mannequin32x32_22cm_20fps_317.csv", table, "%d", ",", header="LIGHT,ms", comments=""
     )
+    savemat(folder / "touch-mannequin32x32_22cm_20fps_317.mat", {"meas": light[0::2] - light[1::2]})
     np.save(folder / "mannequin-reference.npy", scene)
 
 

@@ -90,6 +90,12 @@ def test_the_raw_trace_of_a_light_sensor_gives_the_hand(imported, samples):
     assert likeness(recording, folder / "mannequin-reference.npy") > 0.9
 
 
+def test_the_light_sensors_differences_give_the_hand(imported, samples):
+    folder, options = samples / "data/screen", ("--shape", "32x32", "--column-major")
+    recording = imported(folder / "touch-mannequin32x32_22cm_20fps_317.mat", "walsh2d", *options)
+    assert likeness(recording, folder / "mannequin-reference.npy") > 0.99
+
+
 def test_a_haar_map_needs_no_option(imported, samples):
     recording = imported(samples / "data/haar/Jaszczak_Haar_4_128x128.mat:W", "haar")
     assert recording.manifest.plan["convention"] == "4-level,rising,across,orthonormal"

@@ -143,3 +143,11 @@ def test_readings_that_cannot_choose_say_so(cli, tmp_path):
 def test_refusals(name, readings, options, reason):
     with pytest.raises(InputError, match=reason):
         spc.from_arrays(name, readings, (16, 32), **options)
+
+
+def test_a_lopsided_scenes_second_reading_is_not_taken_for_its_first():
+    across = np.where(np.arange(32) < 16, 1.0, 0.25)
+    scene = np.tile(across, (32, 1)) + np.random.default_rng(4).uniform(0, 0.1, (32, 32))
+    walsh = hadamard(32)[np.argsort((np.diff(hadamard(32)) != 0).sum(axis=1))]
+    recording = spc.from_arrays("walsh2d:rows", (walsh @ scene @ walsh.T).ravel(), (32, 32))
+    np.testing.assert_allclose(spc.reconstruct(recording, "linear").image, scene, atol=1e-4)

@@ -130,6 +130,9 @@ def _marks_start(case: Case, lags: Indices, noise: float) -> Flags:
     of_light = (total > 0.9 * marks) & ((marks > total / 3) | _starts_dark(case, lags, marks))
     least = np.where(of_light, 0.95 * others[:, -2] - 3 * noise, 2 * others[:, -1])
     marks = marks * (case.shown.first[all_on] + lags >= 0)
+    # No mask passes more light than all of the mirrors, so a mark that follows a larger one is none.
+    earlier = np.where(lags < lags[:, None], marks, 0).max(axis=1)
+    least = np.maximum(least, 0.9 * earlier - 3 * noise)
     return marks > np.maximum(least, 5 * min(noise or np.inf, case.swing + 1e-9))
 
 
