@@ -1,13 +1,16 @@
-"""Importing large files: the time for text, the memory for a stack of masks, and both for a trace."""
+"""Importing large files: the time for text, the memory for a stack of masks, and what a trace costs."""
 
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import numpy as np
+from skimage import data, metrics, transform
 
 import spc
 from benchmarks.harness import at_most, run_measured
+from tests.offline.traces import simulate
 
 READINGS = 1 << 20
 MASKS, SIDE = 16_384, 256
@@ -70,9 +73,34 @@ def _trace_rows(folder, random):
         yield at_most("The same: memory, with the file's mapping", megabytes, 2000, " MB")
 
 
+def _cut_rows(random):
+    """The PSNR that is lost against the mean of each exposure's settled samples, as simulated."""
+    scene = transform.resize(data.camera(), (32, 32))
+    masks = random.random((400, 32, 32)) < 0.5
+    light = np.column_stack([(each * scene).sum(axis=(1, 2)) for each in (masks, ~masks)]).ravel()
+
+    def psnr(readings, **options):
+        image = spc.reconstruct(spc.from_arrays(masks, readings, pairs=True, **options), "tv").image
+        return metrics.peak_signal_noise_ratio(scene, image, data_range=1)
+
+    losses = {"signal": [], "trigger": []}
+    for period, gap, settle in product((3, 10, 100, 1000), (0, 0.3), (0.01, 0.04)):
+        clock, idle = random.choice([-0.005, 0.005]), random.uniform(0, 50, 2)
+        trace, trigger, true = simulate(
+            light, period, random, gap, 0.3 * period**0.5, settle, clock, idle=idle
+        )
+        best = psnr(true)
+        losses["signal"].append(best - psnr(trace, trace=True))
+        losses["trigger"].append(best - psnr(trace, trigger=trigger))
+    for form, lost in losses.items():
+        work = f"PSNR lost by cutting by the {form}, the worst of {len(lost)} traces"
+        yield at_most(work, max(lost), 0.5, " dB", f"mean {np.mean(lost):.2f}")
+
+
 def run():
     random = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:
         yield from _text_rows(Path(folder), random)
         yield _mask_row(Path(folder), random)
         yield from _trace_rows(Path(folder), random)
+    yield from _cut_rows(np.random.default_rng(1))

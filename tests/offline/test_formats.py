@@ -82,11 +82,12 @@ def test_a_workbook(files, imported, refusal):
     book = openpyxl.Workbook()
     for row in (["Größe, run 3"], [], ["no.", "U (V)"], *enumerate(VALUES.tolist(), 1)):
         book.active.append(row)
+    book.create_sheet("Who").append(["operator", "bench 2"])
     book.save(files / "one.xlsx")
     np.testing.assert_allclose(imported(files / "one.xlsx", files / "masks.npy").readings, VALUES, rtol=1e-14)
     book.create_sheet("Notes").append(["gain", 3])
     book.save(files / "two.xlsx")
-    assert "Sheet, Notes" in refusal(files / "two.xlsx", files / "masks.npy")
+    assert "Sheet, Who, Notes" in refusal(files / "two.xlsx", files / "masks.npy")
     np.testing.assert_allclose(
         imported(files / "two.xlsx:Sheet!U", files / "masks.npy").readings, VALUES, rtol=1e-14
     )

@@ -38,6 +38,22 @@ def test_the_run_is_found_wherever_it_lies(idle, gap):
     np.testing.assert_allclose(cut(5 - 1e-9 * trace).readings, 5 - 1e-9 * LIGHT, rtol=0, atol=2e-10)
 
 
+@pytest.mark.parametrize("gap", [0, 3, 8])
+def test_light_before_and_after_the_run_shifts_nothing(gap):
+    masks = np.concatenate([np.ones((1, *SHAPE), bool), MASKS[1:]])
+    light = np.column_stack([(each * SCENE).sum(axis=(1, 2)) for each in (masks, ~masks)]).ravel()
+    trace = np.pad(np.outer(light, np.arange(12) < 12 - gap).ravel(), 245, constant_values=light[0])
+    trace += np.random.default_rng(gap).normal(0, 0.02, len(trace))
+    np.testing.assert_allclose(cut(trace, masks).readings, light, atol=0.1)
+
+
+def test_a_last_pair_of_great_contrast_is_not_taken_for_idle_light():
+    order = np.argsort(np.abs(LIGHT[0::2] - LIGHT[1::2]))
+    light = LIGHT.reshape(-1, 2)[order].ravel()
+    trace = simulate(light, 10, np.random.default_rng(5), noise=0.05)[0]
+    np.testing.assert_allclose(cut(trace, MASKS[order]).readings, light, atol=0.15)
+
+
 @pytest.mark.parametrize("form", ["low", "for each pair", "late detector", "paused"])
 def test_kinds_of_trigger(form):
     trace, trigger = np.repeat(LIGHT, 20), np.tile(np.arange(20) < 2, 800)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import warnings
 import zipfile
 from contextlib import closing
@@ -13,10 +14,11 @@ from spc.errors import InputError
 from spc.files.importing.tables import Decimal, Table, table_of
 
 SUFFIXES = (".xlsx", ".xlsm")
+_NUMBER = re.compile(r"(?:^|\t)[-+]?[.,]?\d[-+\d.,eE]*(?=[\t\r])", re.MULTILINE)
 
 
 def read_sheet(path: Path, name: str | None, decimal: Decimal | None, masks: bool) -> Table:
-    """The sheet called `name`; left out, the only one that holds anything."""
+    """The sheet called `name`; left out, the only one that holds numbers."""
     from openpyxl import load_workbook
 
     with zipfile.ZipFile(path) as archive:
@@ -29,7 +31,11 @@ def read_sheet(path: Path, name: str | None, decimal: Decimal | None, masks: boo
         wanted = [
             each for each in book.worksheets if name is None or each.title.casefold() == name.casefold()
         ]
-        texts = [text for sheet in wanted if (text := _text(sheet, decimal)).strip()]
+        texts = [text for sheet in wanted if _NUMBER.search(text := _text(sheet, decimal))]
+        if wanted and not texts:
+            raise InputError(
+                "no cell holds a number. If they are formulas, save it from a spreadsheet program"
+            )
         if len(texts) != 1:
             raise InputError(
                 f"name a sheet, as FILE:SHEET! or FILE:SHEET!COLUMN. It has {', '.join(book.sheetnames)}"

@@ -128,9 +128,7 @@ def _check_ends(levels: Floats, changes: Floats, first: int, noise: float, brigh
                 f"The trace holds more than {count:,} exposures. Give the first one's sample as --start."
             )
     deviations = np.abs(levels - np.median(levels))
-    idle = np.ptp(levels[-2:]) < _CLEAR * noise and deviations[-1] > _CLEAR * (
-        np.median(deviations) + noise
-    )
+    idle = np.ptp(levels[-2:]) < _CLEAR * noise and deviations[-1] > _CLEAR * (np.median(deviations) + noise)
     if bright and idle:
         raise InputError(
             f"The light stops before {count:,} exposures have passed. If the run stopped early, give --count."
