@@ -49,6 +49,11 @@ SOURCES = [
     "imported-pairs",
     "imported-signed",
     "imported-ordered",
+    "unpaired-sequency",
+    "unpaired-multilevel",
+    "fourier",
+    "refine",
+    "auto",
 ]
 FAULTS = [
     "lag",
@@ -122,6 +127,8 @@ class Run:
         masks = np.random.default_rng(self.seed).random((self.budget, *self.shape)) < 0.5
         if kind in ("scrambled", "sequency", "cake-cutting", "natural"):
             plan = plans.Hadamard(self.budget, kind)
+        elif kind.startswith("unpaired"):
+            plan = plans.Hadamard(self.budget, kind.removeprefix("unpaired-"), pairs=False)
         elif "ordered" in self.source:
             order = "natural" if form and self.seed % 2 else "sequency"
             masks = next(plans.Hadamard(self.budget, order).run(self.shape)).lit()

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from spc.acquisition import probes
+from spc.acquisition.references import References
 from spc.core.measurements import Measurements
 from spc.core.recording import Recording
 from spc.core.result import Finding
@@ -46,6 +47,9 @@ def judge(recording: Recording) -> Measurements:
     ruling, note = verdict.rule(case, measurements, recording)
     if ruling != "empty" and not case.shown.solid:
         measurements = levels.right_way_up(case, measurements)
+    if case.timed and case.repeats:
+        known = corrections(recording)
+        measurements = levels.with_sound_level(case, measurements, known.lag if known else 0)
     return replace(measurements, verdict=ruling, notes=(note,) if note else ())
 
 
@@ -66,6 +70,11 @@ def examine(recording: Recording) -> tuple[Case | None, Floats, tuple[Finding, .
     if np.isfinite(shown.values(passed).sum(axis=1)).sum() < verdict.FEWEST_PATTERNS:
         return None, passed, tuple(findings)
     case = Case.of(shown, passed, is_foreign(recording)).but(moving=bool(recording.manifest.frames))
+    references = References.of(recording, passed)
+    if references.lit.any() and not solid:
+        case = case.but(repeats=len(references.steps()), timed=probes.found_timing(recording))
+    if case.timed:  # Then no reading of a probe can belong to a pattern.
+        case = case.but(sound=case.sound & (np.bincount(case.places.ravel(), minlength=len(passed)) > 0))
     if shown.scan:
         case = boxes.in_step(boxes.without_hum(case))
     elif not (solid or probes.is_aimed(recording) or _is_calm(case)):
@@ -73,6 +82,8 @@ def examine(recording: Recording) -> tuple[Case | None, Floats, tuple[Finding, .
         for found in case.findings:
             clipped[list(found.exposures)] |= found.kind == "clipping"
         case = levels.without_offset(pairs.mended(case, clipped))
+    if case.timed:
+        passed[references.positions] = case.light[references.positions]
     corrected = np.where(case.usable[:, None], case.light[case.places], np.nan)
     passed[shown.first + shown.paired], passed[shown.first] = corrected[1], corrected[0]
     own = *timing.findings(case), *case.findings, *courses.findings(case)
