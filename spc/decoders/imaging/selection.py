@@ -15,6 +15,7 @@ _STRIDE, _STEPS = 3.0, 11
 _TOLERANCE, _ITERATIONS, _TRIAL_ITERATIONS = 0.025, 60, 4
 _POOLED_READINGS = 50
 _FEW_PIXELS = 0.002
+_SHARE_POWER = 0.7
 CONVINCING = 3.0  # a log-likelihood ratio
 
 
@@ -36,7 +37,7 @@ class Choice:
         if self.solver.problem.noise is not None:
             return self.solver.problem.noise
         most = self.errors**0.5
-        return most * np.minimum(self.weights / _weights_for(self.solver, most, self.errors), 1) ** (1 / 3)
+        return most * np.minimum(self.weights / _weights_for(self.solver, most, self.errors), 1) ** (1 / (1 + 2 * _SHARE_POWER))
 
     @property
     def recipe(self) -> Recipe:
@@ -160,12 +161,12 @@ def _suit_noise(hold_out: HoldOut, solver: Solver, noise: Singles, errors: Singl
 
 
 def _weights_for(solver: Solver, noise: Singles, errors: Singles) -> Singles:
-    """Weights in proportion to the noise, and to its share of the held-out error.
+    """Weights in proportion to the noise, and to a power of its share of the held-out error.
 
     The rule is a fit to the best weights for test pictures, over a wide range of noise and sampling.
     """
-    scale = 12 * solver.prior.threshold * solver.problem.slope ** (2 / 3)
-    return scale * noise * np.minimum(noise**2 / errors, 1)
+    scale = 9 * solver.prior.threshold * solver.problem.slope ** (2 / 3)
+    return scale * noise * np.minimum(noise**2 / errors, 1) ** _SHARE_POWER
 
 
 def _settle(
