@@ -16,9 +16,11 @@ COLUMN_DECODERS = ("column-lasso", "column-dantzig")
 @lru_cache(maxsize=1)
 def _haar(height: int) -> NDArray[np.float64]:
     """Haar functions as columns. A step uses one of each scale."""
-    import pywt
-
-    return np.concatenate(pywt.wavedec(np.eye(height), "haar", mode="periodization", axis=1), axis=1)
+    coarse, details = np.eye(height), list[NDArray[np.float64]]()
+    while coarse.shape[1] > 1:
+        even, odd = np.pad(coarse, ((0, 0), (0, coarse.shape[1] % 2)), "edge").reshape(height, -1, 2).T
+        coarse, details = (even + odd).T / np.sqrt(2), [(even - odd).T / np.sqrt(2), *details]
+    return np.hstack([coarse, *details])
 
 
 def decode(measurements: Measurements, method: str, sigma: float) -> NDArray[np.float64]:
