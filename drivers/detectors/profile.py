@@ -18,6 +18,7 @@ BUILT_IN = {
 ENDINGS = {"lf": "\n", "cr": "\r", "crlf": "\r\n"}
 
 _LOWER = BeforeValidator(lambda text: str(text).lower())
+_WHOLE = BeforeValidator(lambda text: int(text) if str(text).isdecimal() else text)
 _Text = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 
 
@@ -39,9 +40,9 @@ class Profile:
     name: _Text
     baud: Baud = 9600
     other_bauds: tuple[Baud, ...] = ()
-    data_bits: Literal[7, 8] = 8
+    data_bits: Annotated[Literal[7, 8], _WHOLE] = 8
     parity: Annotated[Literal["none", "even", "odd"], _LOWER] = "none"
-    stop_bits: Literal[1, 2] = 1
+    stop_bits: Annotated[Literal[1, 2], _WHOLE] = 1
     ending: Annotated[Literal["lf", "cr", "crlf"], _LOWER] = "lf"
     greeting: tuple[_Text, ...] = ()
     bus_greeting: tuple[_Text, ...] = ()

@@ -96,6 +96,19 @@ def test_a_workbook(files, imported, refusal):
     assert "line 9" in refusal(files / "hole.xlsx:Sheet!", files / "masks.npy")
 
 
+def test_a_workbook_whose_numbers_are_text_with_decimal_commas(files, imported):
+    book = openpyxl.Workbook()
+    for index, value in enumerate(VALUES):
+        book.active.append([index, f"{value:.4f}".replace(".", ",")])
+    book.save(files / "text.xlsx")
+    np.testing.assert_allclose(imported(files / "text.xlsx", files / "masks.npy").readings, VALUES, atol=1e-4)
+
+
+def test_row_numbers_are_never_taken_for_the_readings(files, refusal):
+    np.savetxt(files / "rows.csv", np.argsort(VALUES), "%d", header="row", comments="")
+    assert "no column of readings" in refusal(files / "rows.csv", files / "masks.npy", "--rows", "row")
+
+
 def test_tdms(files, imported, refusal):
     with TdmsWriter(files / "run.tdms") as writer:
         for part in np.split(VALUES, 2):

@@ -79,6 +79,8 @@ def test_any_numbers_survive_any_dialect(read, values, dialect, end):
         (rows("{v}\n") + "\nOVER\n" + rows("{v}\n"), "line 22, column 1 holds 'OVER'"),
         (rows("{i},{v}\n") + "21,1,234.5\n22,1.5\n", "line 21 .* has 3 cell"),
         (rows("{i};{v}\n", ",") + "21;1.5\n22;1,5\n", "line 21, column 2 holds '1.5'"),
+        ("n,level\n0,\n" + rows("{i},{v}\n"), "line 2 .* has 1 cell"),
+        ("n,level\n0,OVER\n" + rows("{i},{v}\n"), "line 2, column 2 holds 'OVER'"),
         ("25,47\n17,24\n20,32\n", "one number or two columns"),
         ("987\n1,234\n1,005\n", "decimals or thousands"),
         ("1;987\n2;1.234\n3;1.005\n", "decimals or thousands"),

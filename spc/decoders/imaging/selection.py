@@ -37,7 +37,9 @@ class Choice:
         if self.solver.problem.noise is not None:
             return self.solver.problem.noise
         most = self.errors**0.5
-        return most * np.minimum(self.weights / _weights_for(self.solver, most, self.errors), 1) ** (1 / (1 + 2 * _SHARE_POWER))
+        return most * np.minimum(self.weights / _weights_for(self.solver, most, self.errors), 1) ** (
+            1 / (1 + 2 * _SHARE_POWER)
+        )
 
     @property
     def recipe(self) -> Recipe:

@@ -22,7 +22,9 @@ def without_labels(values: NDArray[Any]) -> NDArray[Any]:
 
 def without(table: Table, positions: set[Any]) -> Table:
     kept = [column for column, position in enumerate(table.positions) if position not in positions]
-    if len(kept) in (0, len(table.positions)):
+    if not kept:
+        raise InputError(f"it has no column of readings beside {_list(table)}")
+    if len(kept) == len(table.positions):
         return table
     headers = [table.headers[column] for column in kept]
     return Table(table.values[:, kept], [table.positions[column] for column in kept], headers, table.notes)

@@ -64,13 +64,15 @@ def read_table(path: Path, decimal: Decimal | None = None, pairs: bool = False, 
     return table_of(_text(path), decimal, pairs, masks)
 
 
-def table_of(text: str, decimal: Decimal | None, pairs: bool, masks: bool) -> Table:
+def table_of(
+    text: str, decimal: Decimal | None, pairs: bool, masks: bool, separator: str | None = None
+) -> Table:
     every_line = _lines(text)
     lines = list(filter(None, every_line))
     if not lines:
         raise InputError("it is empty")
     sample = _sample(lines)
-    dialect = _dialect([line[:_SAMPLE_CHARACTERS] for line in sample], decimal, pairs)
+    dialect = _dialect([line[:_SAMPLE_CHARACTERS] for line in sample], decimal, pairs, separator)
     if len(lines) == 1 and len(lines[0]) > _SAMPLE_CHARACTERS and '"' not in lines[0]:
         # Columns are examined one by one and rows are not, so a long row is read as a column.
         lines = every_line = lines[0].split(dialect.separator)
@@ -89,6 +91,8 @@ def table_of(text: str, decimal: Decimal | None, pairs: bool, masks: bool) -> Ta
 
     first = next((index for index in range(len(lines)) if is_data(lines[index])), 0)
     stop = next((index for index in range(len(lines), first, -1) if is_data(lines[index - 1])), len(lines))
+    if first and _counts_on(lines[first - 1 : first + 3], dialect, numeric[0]):
+        first -= 1  # A spoilt first row, not a header: skipping it would shift every reading.
     body = lines[first:stop]
     try:
         values = _parse(body, dialect, width, numeric)
@@ -142,19 +146,20 @@ def _says_nothing(line: str) -> bool:
     return not line.strip(' \t,;"') or (line[0] in "#%" and not _NO_VALUE.match(line))
 
 
-def _dialect(sample: list[str], decimal: Decimal | None, pairs: bool) -> _Dialect:
+def _dialect(sample: list[str], decimal: Decimal | None, pairs: bool, separator: str | None) -> _Dialect:
     """The separator and decimal mark under which the most digits are part of a number."""
     untitled = [line for line in sample if _STARTS_WITH_NUMBER.match(line)]
     rows = untitled if 2 * len(untitled) >= len(sample) else sample
     marks: tuple[Decimal, ...] = (decimal,) if decimal else ("point", "comma")
     used = [each for each in ";\t," if any(each in line for line in rows)]
+    separators = [separator] if separator else [*used, None]
 
     def digits(dialect: _Dialect) -> int:
         numbers = [cell for line in rows for cell in dialect.cells(line) if dialect.is_number(cell)]
         return sum(map(str.isdigit, "".join(numbers)))
 
     # Of equals the first wins, and with decimal commas a comma parts cells only where they are quoted.
-    dialects = [_Dialect(separator, mark) for mark in marks for separator in (*used, None)]
+    dialects = [_Dialect(each, mark) for mark in marks for each in separators]
     dialects.sort(key=lambda dialect: dialect.separator == "," and dialect.decimal == "comma")
     scores = {dialect: digits(dialect) for dialect in dialects}
     columns, decimals = _Dialect(","), _Dialect(None, "comma")
@@ -186,6 +191,15 @@ def _columns(sample: list[str], dialect: _Dialect) -> tuple[int, list[int]]:
     width = Counter(map(len, rows)).most_common(1)[0][0]
     shares = np.mean([row for row in rows if len(row) == width], axis=0)
     return width, np.flatnonzero(shares >= shares.max() / 4).tolist()
+
+
+def _counts_on(lines: list[str], dialect: _Dialect, column: int) -> bool:
+    """Whether a column of these lines rises evenly, as an index or a clock does."""
+    cells = [cell for line in lines for cell in dialect.cells(line)[column : column + 1]]
+    if len(cells) < 4 or not all(map(dialect.is_number, cells)):
+        return False
+    steps = np.diff([float(dialect.with_points(cell)) for cell in cells])
+    return bool(steps[0] > 0 and np.allclose(steps, steps[0], atol=0))
 
 
 def _parse(body: list[str], dialect: _Dialect, width: int, numeric: list[int]) -> NDArray[np.float64]:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 import warnings
 import zipfile
 from contextlib import closing
@@ -40,14 +41,16 @@ def read_sheet(path: Path, name: str | None, decimal: Decimal | None, masks: boo
             raise InputError(
                 f"name a sheet, as FILE:SHEET! or FILE:SHEET!COLUMN. It has {', '.join(book.sheetnames)}"
             )
-    return table_of(texts[0], decimal or "point", True, masks)
+    # Only numbers that were saved as text can leave the decimal mark in doubt.
+    commas = any("," in number for number in _NUMBER.findall(texts[0]))
+    return table_of(texts[0], decimal or (None if commas else "point"), True, masks, "\t")
 
 
 def _text(sheet: Any, decimal: Decimal | None) -> str:
     def written(cell: Any) -> str:
         if isinstance(cell, int | float):
             return repr(+cell).replace(".", "," if decimal == "comma" else ".")
-        return "" if cell is None else " ".join(str(cell).split())
+        return "" if cell is None else " ".join(unicodedata.normalize("NFKC", str(cell)).split())
 
     sheet.reset_dimensions()  # Some programs declare a wrong size, which would cut the table short.
     text = io.StringIO()
