@@ -1,6 +1,8 @@
 """Patterns kept as pictures: a folder of them, or a TIFF stack. They are read a few at a time."""
 
+import io
 import re
+import struct
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property
@@ -10,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from spc._support.limits import frame_shape
+from spc._support.limits import check_size, frame_shape
 from spc.errors import InputError
 from spc.files.importing.frames import Stack
 from spc.files.importing.refusals import reading
@@ -88,7 +90,7 @@ class _Tiff:
     def __init__(self, path: Path, open_files: ExitStack) -> None:
         import tifffile
 
-        self._path, self._open_files = path, open_files
+        self._path = path
         self._file: Any = open_files.enter_context(tifffile.TiffFile(path))
 
     def __len__(self) -> int:
@@ -98,35 +100,38 @@ class _Tiff:
         """One page, which may be a matrix of patterns or stand for a whole stack."""
         series, page = self._file.series[0], self._file.pages[0]
         check_declared(self._path, series.shape, series.dtype.itemsize)
-        return _as_seen(self._file.asarray(), page) if _is_plain(page) else self._through_pillow(0)
+        return _as_seen(self._file.asarray(), page) if _is_plain(page) else self._through_pillow(page)
 
     def page(self, index: int) -> NDArray[Any]:
         page = self._file.pages[index]
         frame_shape((page.imagelength, page.imagewidth))
         check_declared(self._path, page.shape, 8)
         if not _is_plain(page):
-            return self._through_pillow(index)
+            return self._through_pillow(page)
         picture = _as_seen(page.asarray(), page)
         return np.moveaxis(picture, 0, -1) if page.axes.startswith("S") else picture
 
     @cached_property
-    def _image(self) -> Any:
+    def _content(self) -> io.BytesIO:
+        check_size("Its compressed pages", self._path.stat().st_size)
+        return io.BytesIO(self._path.read_bytes())
+
+    def _through_pillow(self, page: Any) -> NDArray[Any]:
         from PIL import Image, UnidentifiedImageError
 
+        # Pillow walks the whole stack for any page but the first, so our copy's header names this one.
+        form = self._file.tiff
+        self._content.seek(form.offsetsize)
+        self._content.write(struct.pack(form.offsetformat, page.offset))
         try:
-            return self._open_files.enter_context(Image.open(self._path, formats=["TIFF"]))
+            image = Image.open(self._content, formats=["TIFF"])
         except UnidentifiedImageError:
             raise InputError(
-                "this compression is not read for its type of numbers. Save it without"
+                "its type of numbers is not read when so compressed. Save it uncompressed"
             ) from None
-
-    def _through_pillow(self, index: int) -> NDArray[Any]:
-        page = self._file.pages[index]
-        self._image.seek(index)
-        picture = np.asarray(self._image).astype(page.dtype)  # Pillow has no signed bytes.
-        if self._image.mode in ("1", "L"):  # Only these does it turn so that white is high.
-            return picture
-        return _as_seen(picture, page)
+        picture = np.asarray(image).astype(page.dtype)  # Pillow has no signed bytes.
+        # In these two modes it has already made white high.
+        return picture if image.mode in ("1", "L") else _as_seen(picture, page)
 
 
 def _is_plain(page: Any) -> bool:
