@@ -17,8 +17,8 @@ from spc.core.patterns import Patterns
 from spc.core.rig import REPEATED, SATURATED, Readings, RigInfo
 from spc.errors import InputError
 
-Role = Literal["measure", "probe", "pad"]
-"""Why patterns were shown: for the plan, to learn about the rig, or to wait for late readings."""
+Role = Literal["measure", "probe", "pad", "recheck"]
+"""Why patterns were shown: for the plan, to learn about the rig, to wait, or to see if the scene moved."""
 Frames = int | Literal["endless"]
 
 

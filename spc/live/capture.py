@@ -19,6 +19,7 @@ from spc.storage.journal import Journal
 
 if TYPE_CHECKING:
     from spc.live.decoding import Decoding
+    from spc.live.film import FilmPainter
     from spc.live.preview import Preview
 
 
@@ -70,7 +71,15 @@ class Painter:
 
         return Decoding()
 
+    @cached_property
+    def _film(self) -> "FilmPainter":
+        from spc.live.film import FilmPainter
+
+        return FilmPainter()
+
     def __call__(self, piece: Recording) -> Image.Image | None:
+        if piece.manifest.frames:
+            return self._film(piece)
         if earlier := self._so_far:
             raw = Readings.join([earlier.raw, piece.raw])
             piece = replace(piece, blocks=earlier.blocks + piece.blocks, raw=raw)
@@ -79,7 +88,7 @@ class Painter:
             image = self._preview(recording)
         except SpcError:  # Too few readings yet.
             return None
-        done, budget = recording.measurements, recording.manifest.plan["budget"]
+        done, budget = recording.measurements, recording.manifest.plan["budget"] * recording.manifest.repeats
         saturated = int((recording.raw.flags & SATURATED).sum())
         line = f"preview from {done:,} of {budget:,} measurements"
         # A decoder would make up the part of the frame that a raster has yet to reach.

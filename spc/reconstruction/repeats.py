@@ -12,7 +12,9 @@ from spc.core.measurements import Floats, Measurements
 from spc.core.recording import Recording
 from spc.core.rig import SATURATED, Readings
 from spc.reconstruction.judge import examine
-from spc.reconstruction.measuring import light
+from spc.reconstruction.judge.movement import MOVED, matters
+from spc.reconstruction.measuring import assemble, light
+from spc.reconstruction.shown import Shown
 from spc.reconstruction.takes import Takes
 
 _WILD = 6.0
@@ -55,9 +57,24 @@ def averaged(
     raw = Readings.of(mean.filled(np.nan), SATURATED * np.ma.getmaskarray(mean).any(axis=1))
     measurements = measure(replace(first, manifest=replace(first.manifest, calibration=calibration), raw=raw))
     # Readings that no repeat could give were flagged as clipped, and have been reported as what they were.
-    further = (finding for finding in measurements.findings if finding.kind != "clipping")
+    further = [finding for finding in measurements.findings if finding.kind != "clipping"]
+    scatter = np.sqrt(np.mean(read + shot * abs(mean)))
+    if (
+        diagnose
+        and MOVED not in further
+        and _has_moved(assemble(first, lights[0]), scatter, mean[Shown.of(first).first[1:]].compressed())
+    ):
+        measurements, further = replace(measurements, verdict="unchecked"), [MOVED, *further]
     note = f"The mean of {len(takes)} repeats, whose scatter gave the noise."
     return replace(measurements, findings=(*takes.findings(), *further), notes=(*measurements.notes, note))
+
+
+def _has_moved(first: Measurements, scatter: float, light: Floats) -> bool:
+    """Whether a reading's `scatter` from repeat to repeat is far beyond the noise within the first."""
+    if first.noise is None:
+        return False
+    noise = np.sqrt(np.mean(first.noise**2 / first.each(lambda stack: stack.per_pattern)[:, None]))
+    return matters(scatter, noise, light)
 
 
 def _deviations(table: Any, usual: Any) -> Any:

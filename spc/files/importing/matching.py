@@ -13,7 +13,7 @@ from spc._support.limits import Shape, frame_shape
 from spc.core.patterns import Coding, Patterns
 from spc.core.recording import Recording
 from spc.errors import InputError
-from spc.files.importing import maps, named
+from spc.files.importing import films, maps, named
 from spc.files.importing.conventions import Conventions, Matched, Words, best_aligned, choose
 from spc.files.importing.frames import Axis, Flip, Frames, Stack
 from spc.files.importing.readings import as_exposures, counts, numbers
@@ -46,14 +46,20 @@ class Matching:
     start: int | None = None
     count: int | None = None
     rows: ArrayLike | None = None
+    frames: int | None = None
     notes: list[str] = field(default_factory=list)
+    _film: NDArray[Any] | None = None
     _events: tuple[dict[str, Any], ...] = ()
 
     def __post_init__(self) -> None:
         for name, value, kind in (("axis", self.axis, Axis), ("flip", self.flip, Flip)):
             if value not in (None, *get_args(kind)):
                 raise InputError(f"{name} is one of {', '.join(get_args(kind))}, not {value!r}.")
-        for name, number, least in (("start", self.start, 0), ("count", self.count, 1)):
+        for name, number, least in (
+            ("start", self.start, 0),
+            ("count", self.count, 1),
+            ("frames", self.frames, 1),
+        ):
             if number is not None and not (isinstance(number, Integral) and number >= least):
                 raise InputError(f"{name} is a whole number of at least {least}, not {number!r}.")
         self.trace = self.trace or self.trigger is not None or self.start is not None
@@ -63,21 +69,28 @@ class Matching:
         return compact(frames, self.pairs)
 
     def against_array(self, array: ArrayLike | Stack, readings: ArrayLike) -> Recording:
-        stack, weight = self.patterns(array, counts(readings))
+        stack, weight = self.patterns(array, counts(readings if self.trace else self._one_frame(readings)))
         return self.against(stack, readings, weight=None if weight == 1 else weight)
 
     def against(self, stack: Patterns, readings: ArrayLike, **details: Any) -> Recording:
         """`details` go into the manifest."""
         stacks = self._shown({(): stack}, stack.coding == "pair")
-        return self._chosen(self._sequences(stacks, self._cut(readings, stacks)), (), **details)
+        if not self.trace:
+            readings = self._one_frame(readings, next(iter(stacks.values())).exposures)
+        return self._all_frames(
+            self._chosen(self._sequences(stacks, self._cut(readings, stacks)), (), **details)
+        )
 
     def against_name(self, text: str, readings: ArrayLike) -> Recording:
         name, given = split_name(text)
         if name not in NAMES:
             raise InputError(f"No patterns are called {name!r}. The names are {', '.join(NAMES)}.")
+        if self.frames and name in maps.BASES:
+            raise InputError(f"A film of {name} coefficients is not read. Import each frame by itself.")
+        readings = readings if self.trace else self._one_frame(readings)
         values = numbers(readings, "readings", complex_too=name == "fourier").squeeze()
         step, layers = -1 if self.column_major else 1, None
-        if self.rows is None and not self.trace:
+        if self.rows is None and not (self.trace or self.frames):
             layers = maps.as_map(values, name, self.shape and frame_shape(self.shape)[::step])
         if layers is not None:
             self.shape = layers.shape[:2][::step]
@@ -114,8 +127,18 @@ class Matching:
             block = replace(
                 recording.blocks[0], patterns=named.flipped(recording.blocks[0].patterns, self.flip)
             )
-            return replace(recording, blocks=(block,))
-        return recording
+            recording = replace(recording, blocks=(block,))
+        return self._all_frames(recording)
+
+    def _one_frame(self, readings: ArrayLike, exposures: int | None = None) -> ArrayLike:
+        """Of a film, the frame that varies most, and so says most about the patterns' order."""
+        if self.frames is None:
+            return readings
+        self._film = films.split(readings, self.frames, exposures)
+        return max(self._film, key=lambda frame: frame.std() if np.isfinite(frame).all() else 0)
+
+    def _all_frames(self, one: Recording) -> Recording:
+        return one if self._film is None else films.joined(one, self._film, self.truncate)
 
     def named(self, name: str, count: int | None = None) -> dict[Words, Patterns]:
         coding: Coding = "pair" if self.pairs else "mask"
@@ -171,7 +194,9 @@ class Matching:
         # A raster that starts late is as good a picture, so its readings cannot say where it starts.
         judge = {"likeliest": partial(best_aligned, list(stacks.values()))} if wide else {}
         bright = wide and stack.coding != "signed"
-        return self._cut_into(readings, stack.exposures, stack.coding == "pair", bright, **judge)
+        count = stack.exposures * (self.frames or 1)
+        cut = self._cut_into(readings, count, stack.coding == "pair", bright, **judge)
+        return self._one_frame(cut, stack.exposures)
 
     def _cut_into(
         self, trace: ArrayLike, count: int, pairs: bool, bright: bool, **judge: Any

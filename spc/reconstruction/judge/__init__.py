@@ -12,7 +12,7 @@ from spc.core.measurements import Measurements
 from spc.core.recording import Recording
 from spc.core.result import Finding
 from spc.core.rig import SATURATED, Readings
-from spc.reconstruction.judge import boxes, courses, levels, pairs, spoiled, timing, verdict
+from spc.reconstruction.judge import boxes, courses, levels, movement, pairs, spoiled, timing, verdict
 from spc.reconstruction.judge.case import Case, Hypothesis, counted, worded
 from spc.reconstruction.judge.regression import CLEAR, Floats
 from spc.reconstruction.measuring import assemble, corrections, is_foreign, light
@@ -39,6 +39,10 @@ _WANDER = 2.3
 def judge(recording: Recording) -> Measurements:
     """The corrected measurements, with findings and a verdict. Raises MisfitError if they fit no scene."""
     case, passed, findings = examine(recording)
+    if case and movement.has_moved(case, recording):
+        moving = judge(replace(recording, manifest=replace(recording.manifest, frames=1)))
+        findings = tuple(finding for finding in moving.findings if finding.kind != "drift")
+        return replace(moving, findings=(movement.MOVED, *findings), verdict="unchecked")
     measurements = replace(assemble(recording, passed), findings=findings)
     if case is None:
         return replace(measurements, notes=(verdict.TOO_FEW[1],))

@@ -221,4 +221,8 @@ def findings(case: Case) -> Iterator[Finding]:
     relative = case.gain / case.gain[0] - 1
     if change := relative[np.abs(relative).argmax()]:
         what = f"the light {'rose' if change > 0 else 'fell'} by up to {abs(change):.1%}"
-        yield Finding("drift", f"Drift: {what}. Readings were brought back to its level at the start.")
+        yield Finding(
+            "drift",
+            f"Drift: {what}. Readings were brought back to its level at the start, which is wrong if it was "
+            "the scene that moved.",
+        )

@@ -1,0 +1,97 @@
+"""Did the scene move during a still capture? A lamp that drifts scales every value, and motion does not."""
+
+import numpy as np
+
+from spc.acquisition.references import References
+from spc.core.recording import Recording
+from spc.core.result import Finding
+from spc.reconstruction.judge.case import Case
+from spc.reconstruction.judge.regression import Floats
+from spc.reconstruction.judge.scene import responses
+from spc.reconstruction.measuring import light
+
+MOVED = Finding(
+    "motion",
+    "Motion: the scene moved or changed during the capture, so the picture mixes its states and cannot be "
+    "trusted. Hold it still, or take a film with fewer exposures for each frame (frames).",
+)
+_HARMFUL, _LEAST_CONTRAST = 0.05, 0.02
+"""The share of the readings' spread that harms a picture, and the least spread, as a share of their level."""
+_BEYOND_NOISE = 4.0
+"""In sigmas: the noise is known only roughly, from a few dozen readings."""
+
+_FEWEST_AGAIN = 8
+_MOST_MODES, _VALUES_PER_MODE, _FEWEST_MODES, _MOST_VALUES = 64, 6, 16, 2048
+_MOST_WORK = 1 << 21  # pixels, over all modes
+_PROVEN = 5.0
+"""Standard normal deviates, which chance passes once in three million tries."""
+
+
+def has_moved(case: Case, recording: Recording) -> bool:
+    if case.moving or case.shown.solid:
+        return False
+    if any(block.role == "recheck" for block in recording.blocks):
+        return _reads_otherwise(case, recording)
+    return case.model.whole and _changes_with_time(case)
+
+
+def matters(change: float, noise: float, light: Floats) -> bool:
+    """Whether readings of this `light` changed by more than noise, or a slight flaw of the bench, would."""
+    contrast = max(light.std(), _LEAST_CONTRAST * np.abs(light).mean())
+    return bool(change > max(_BEYOND_NOISE * noise, _HARMFUL * contrast))
+
+
+def _reads_otherwise(case: Case, recording: Recording) -> bool:
+    """Whether the coarse patterns that were shown again at the end read as they did at first."""
+    passed = light(recording)
+    first, again = (
+        [span for block, span in recording.spans() if block.role == role] for role in ("measure", "recheck")
+    )
+    series = passed @ case.mixture
+    later = series[again[0]] if again else series[:0]
+    # Both showings begin with the all-on mask, which would outweigh the rest.
+    earlier, later = series[first[0].start :][: len(later)][1:], later[1:]
+    known = np.isfinite(earlier + later)
+    references = References.of(recording, passed)
+    if known.sum() < _FEWEST_AGAIN - 1 or (variance := references.variance()) is None:
+        return False
+    earlier, later = earlier[known], later[known]
+    terms = np.column_stack([np.ones(len(earlier)), np.flatnonzero(known), earlier])
+    change = later - terms @ np.linalg.lstsq(terms, later)[0]
+    # Without each reading in turn, so that one spike proves nothing.
+    leverage = np.vecdot(terms, np.linalg.pinv(terms).T)
+    size = np.sqrt(max(change @ change - np.max(change**2 / (1 - leverage + 1e-9)), 0) / (len(change) - 4))
+    wander = references[references.positions < first[0].start].first_impression()[2]
+    noise = np.sqrt(2 * (variance @ case.mixture**2 + wander * case.mixture.mean() ** 2))
+    return matters(size, noise, earlier)
+
+
+def _changes_with_time(case: Case) -> bool:
+    """Random patterns see the same coarse picture early and late: an F test of one that changes steadily."""
+    kept = case.usable & (np.arange(len(case.shown)) % -(-len(case.shown) // _MOST_VALUES) == 0)
+    kept[0] = False  # It may be the all-on mask.
+    affordable = max(_MOST_WORK // case.model.pixels, _FEWEST_MODES)
+    modes = min(int(kept.sum()) // _VALUES_PER_MODE, _MOST_MODES, case.model.pixels, affordable)
+    if modes < _FEWEST_MODES or not np.ptp(values := case.values[kept]):
+        return False
+    seen = np.vstack([responses(stack, modes) for stack in case.shown[kept].stacks]).astype(float)
+    seen -= seen.mean(axis=0)
+    strengths = [np.square(part[:, 1:]).mean(axis=0) for part in np.array_split(seen, 3)]
+    if (np.min(strengths, axis=0) <= np.max(strengths, axis=0) / 10).any():
+        return False  # Ordered patterns read each shape once.
+    times = 2 * case.shown.first[kept] / len(case.light) - 1
+    terms = np.column_stack([np.polynomial.legendre.legvander(times, 4), seen, times[:, None] * seen[:, 1:]])
+    # In the triangle, the last column holds what each term explains beyond those before it, and the rest.
+    shares = np.linalg.qr(np.column_stack([terms, values]), "r")[-modes:, -1] ** 2
+    # A large thing that moves shows in a few coarse shapes, and a small one in many.
+    for count in modes // 8, modes // 3, modes - 1:
+        explained, spare = shares[:count].sum(), len(values) - terms.shape[1] + modes - 1 - count
+        if _deviate(explained / count / (shares[count:].sum() / spare + 1e-300), count, spare) > _PROVEN:
+            return matters(np.sqrt(explained / len(values)), 0, case.series[case.shown.first[kept]])
+    return False
+
+
+def _deviate(ratio: float, above: int, below: int) -> float:
+    """Paulson's normal approximation of an F ratio with these degrees of freedom."""
+    root, first, second = ratio ** (1 / 3), 2 / 9 / above, 2 / 9 / below
+    return ((1 - second) * root - (1 - first)) / (second * root**2 + first) ** 0.5
