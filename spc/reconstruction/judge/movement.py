@@ -82,7 +82,7 @@ def _changes_with_time(case: Case) -> bool:
     times = 2 * case.shown.first[kept] / len(case.light) - 1
     terms = np.column_stack([np.polynomial.legendre.legvander(times, 4), seen, times[:, None] * seen[:, 1:]])
     # In the triangle, the last column holds what each term explains beyond those before it, and the rest.
-    shares = np.linalg.qr(np.column_stack([terms, values]), "r")[-modes:, -1] ** 2
+    shares = np.asarray(np.linalg.qr(np.column_stack([terms, values]), "r"))[-modes:, -1] ** 2
     # A large thing that moves shows in a few coarse shapes, and a small one in many.
     for count in modes // 8, modes // 3, modes - 1:
         explained, spare = shares[:count].sum(), len(values) - terms.shape[1] + modes - 1 - count
