@@ -13,6 +13,8 @@ from spc.core.recording import Recording
 from spc.core.rig import RigInfo
 
 MAX_LAG_PROBE = 32
+MOST_REPLAYS = 8
+"""A rig that slips more often than this would never finish. Later slips only cost their readings."""
 _FLASH_PIXELS = 512
 _CHECK = 2
 _FASTEST = 1e-4
@@ -56,9 +58,17 @@ def lag_probe(shape: Shape, count: int, bright: bool = False) -> Boxes:
     return probe
 
 
-def check(probe: Boxes, flash: int) -> Boxes:
-    """One flash of a `lag_probe` and then darkness, which read as before for as long as the lag holds."""
-    return probe[np.array([flash, -1])]
+def check(probe: Boxes, flash: int, half_lit: bool) -> Boxes:
+    """One flash of a `lag_probe` and darkness, which read as before for as long as the lag holds.
+
+    After `half_lit` masks darkness comes first, or a late reading of one of those could pass for the flash.
+    """
+    return probe[np.array([-1, flash] if half_lit else [flash, -1])]
+
+
+def swing(check: Patterns, light: NDArray[np.float64]) -> float:
+    """The light of a check's flash above that of its darkness."""
+    return float(np.where(check.energy() > 0, 1, -1) @ light.sum(axis=1))
 
 
 def has_flash(patterns: Patterns) -> bool:
@@ -66,9 +76,10 @@ def has_flash(patterns: Patterns) -> bool:
 
 
 def is_aimed(recording: Recording) -> bool:
-    """Whether an adaptive plan searched with boxes, and so any masks among them follow the scene."""
+    """Whether an adaptive plan searched with boxes, and any masks after them follow the scene, not chance."""
     roles = {block.role for block in recording.blocks if has_flash(block.patterns)}
-    return {"probe", "measure"} <= roles
+    measured = [block.patterns for block in recording.blocks if block.role == "measure"]
+    return {"probe", "measure"} <= roles and not measured[-1].peers().any()
 
 
 def probed_lag(probe: Patterns, readings: NDArray[np.float64]) -> int:
@@ -113,6 +124,7 @@ def probed(recording: Recording) -> tuple[Calibration | None, list[Slip]]:
     calibration, slips, marks, lag = recording.calibration, [], [], None
     if not any(block.role == "probe" for block in recording.blocks):
         return calibration, []
+    flashes: list[tuple[Patterns, slice]] = []
     for block, span in recording.spans():
         if block.role != "probe" or not has_flash(block.patterns):
             continue
@@ -123,9 +135,24 @@ def probed(recording: Recording) -> tuple[Calibration | None, list[Slip]]:
                 calibration = with_timing(calibration, recording.manifest.rig, timing)
             elif timing.lag != lag:  # The last mark is the check that failed, and the one before it held.
                 slips.append(Slip(range(marks[-2:][0], span.start), timing.lag))
-            lag = timing.lag
+            lag, flashes = timing.lag, []
+        flashes.append((block.patterns, span))
         marks.append(span.start)
+    if lag is not None and len(flashes) > 1 and _ends_out_of_step(recording, lag, flashes[0], flashes[-1]):
+        slips.append(Slip(range(marks[-2], recording.exposures), lag))
     return calibration, slips
+
+
+def _ends_out_of_step(
+    recording: Recording, lag: int, probe: tuple[Patterns, slice], last: tuple[Patterns, slice]
+) -> bool:
+    """Whether the last check failed, when no exposures were left for another probe."""
+    flashed, checked = (bounded(recording.raw.values[span.start + lag :][:3]) for _, span in (probe, last))
+    if len(checked) < _CHECK:
+        return False
+    which = int(probe[0].energy()[1] == last[0].energy().max())
+    expected = (flashed[which] - flashed[2]).sum()
+    return bool(swing(last[0], checked[:_CHECK]) * expected < 0)
 
 
 def found_timing(recording: Recording) -> bool:
@@ -176,11 +203,12 @@ def bounded(values: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def offset_trend(
-    positions: NDArray[np.intp], light: NDArray[np.float64], wanted: NDArray[np.intp]
+    positions: NDArray[np.intp], light: NDArray[np.float64], wanted: NDArray[np.intp], spare: int = 0
 ) -> NDArray[np.float64]:
     """The all-off level at the exposures `wanted`, from all-off `light` (count, channels) at `positions`.
 
     It is the polynomial of lowest degree that the readings call for, held level beyond the last of them.
+    A curved one must leave `spare` visits to contradict it.
     """
     visits = 1 + int(np.count_nonzero(np.diff(positions) > 1))
     first, last = positions[0], positions[-1]
@@ -193,5 +221,5 @@ def offset_trend(
         misfit = np.sum((terms(positions, degree) @ weights - light) ** 2)
         return misfit * np.exp(9 * degree / light.size), weights  # Each term must earn three sigma.
 
-    weights = min(map(fit, range(min(visits, 5))), key=lambda scored: scored[0])[1]
+    weights = min(map(fit, range(min(visits, max(visits - spare, 2), 5))), key=lambda scored: scored[0])[1]
     return terms(wanted, len(weights) - 1) @ weights

@@ -73,7 +73,7 @@ class References:
         left to the judge, who can tell from the readings between visits where it jumped.
         A `moving` scene changes the light that half-lit masks have in common, and is no reason to scale them.
         """
-        dark, lit = self[~self.lit], self._sound()
+        dark, lit = self._dark(), self._sound()
         wanted = np.append(lit.positions[:1], positions)
         offset = dark._trend(wanted)
         if not len(lit):
@@ -124,13 +124,32 @@ class References:
     def _trend(self, wanted: Indices) -> Floats:
         if not len(self):
             return np.zeros((len(wanted), self.light.shape[1]))
-        return probes.offset_trend(self.positions, self.light, wanted)
+        return probes.offset_trend(self.positions, self.light, wanted, spare=int(self.lit.any()))
+
+    def scatter(self) -> Floats:
+        """The variance from visit to visit of the half-lit light, in each channel."""
+        lit = self._sound()
+        visits = np.split(lit.light, np.flatnonzero(np.diff(lit.positions) > 1) + 1)
+        return np.var([each.mean(axis=0) for each in visits], axis=0)
 
     def _sound(self) -> Self:
-        """The lit references, less spikes and dropouts, which stand far out of their neighbours."""
-        lit = self[self.lit]
-        if len(lit) < 5:
-            return lit
-        series = lit.light.sum(axis=1)
+        return self[self.lit]._without_spikes(self._level())
+
+    def _dark(self) -> Self:
+        """Beside half-lit references each visit has only one, and a spike there would shift every value."""
+        dark = self[~self.lit]
+        return dark._without_spikes(self._level()) if self.lit.any() else dark
+
+    def _level(self) -> float:
+        return float(np.abs(np.median(self.light[self.lit].sum(axis=1)))) if self.lit.any() else 0.0
+
+    def _without_spikes(self, level: float) -> Self:
+        """Less the readings that stand far out of their neighbours, and by a thousandth of `level`."""
+        if len(self) < 4:
+            return self
+        series = self.light.sum(axis=1)
         usual = np.median(np.lib.stride_tricks.sliding_window_view(np.pad(series, 2, "reflect"), 5), axis=1)
-        return lit[np.abs(series - usual) <= 6 * np.median(np.abs(np.diff(series))) + 1e-3 * np.abs(usual)]
+        return self[
+            np.abs(series - usual)
+            <= 6 * np.quantile(np.abs(np.diff(series)), 0.5, method="lower") + 1e-3 * level
+        ]

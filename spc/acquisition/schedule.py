@@ -23,8 +23,6 @@ Showing = Generator[Block, Readings, T]
 _PROBE_SHARE = 0.04
 _SHORTEST_PROBE = 12
 _CHECKS, _LEAST_BETWEEN_CHECKS = 8, 96
-_MOST_REPLAYS = 8
-"""A rig that slips more often than this would never finish. Later slips only cost their readings."""
 _UNKNOWN_MEMORY = 16
 _UNWATCHED = 64
 """A batch ends with a reference if more exposures than this have passed since the last."""
@@ -98,7 +96,9 @@ class Schedule:
             told.append(values)
             due = self._checked + max(self._plan.exposures // _CHECKS, _LEAST_BETWEEN_CHECKS)
             if patterns is None or self._shown >= due:
-                if (yield from self._has_slipped(*self._check)) and (replays := replays + 1) <= _MOST_REPLAYS:
+                if (yield from self._has_slipped(*self._check)) and (
+                    replays := replays + 1
+                ) <= probes.MOST_REPLAYS:
                     del told[trusted:]
                     queries, patterns = self._replay(told)
                 trusted, self._checked = len(told), self._shown
@@ -141,12 +141,12 @@ class Schedule:
                 )
                 flashes = (light[:2] - light[2]).sum(axis=1)
                 brighter = int(np.abs(flashes).argmax())
-                self._check = probes.check(probe, brighter), float(flashes[brighter])
+                self._check = probes.check(probe, brighter, self._plan.referenced), float(flashes[brighter])
                 return
 
     def _has_slipped(self, check: Boxes, expected: float) -> Showing[bool]:
-        flash, dark = (yield from self._light(Block(check, "probe"))).sum(axis=1)
-        if abs(flash - dark - expected) < abs(expected) / 2:
+        swing = probes.swing(check, (yield from self._light(Block(check, "probe"))))
+        if abs(swing - expected) < abs(expected) / 2:
             return False
         lag = self._lag
         yield from self._probe()
@@ -164,8 +164,8 @@ class Schedule:
         return self._lighting.evened(shown[: len(values)], values)
 
     def _measure(self, patterns: Patterns) -> Showing[NDArray[np.float64]]:
-        """The light of each exposure, as far as the limit allows. Room is kept to deal with a last slip."""
-        kept = self._lag + (_SHORTEST_PROBE + 2 + 2 * self._lag) * (self._check is not None)
+        """The light of each exposure, as far as the limit allows. Room is kept for a last check."""
+        kept = self._lag + (len(self._check[0]) + self._lag if self._check else 0)
         blocks = self._with_references(patterns)
         over = self._shown + sum(block.patterns.exposures for block in blocks) + kept - self._limit
         if over > 0:

@@ -8,13 +8,13 @@ from spc.plans import one_edge, refine
 from spc.plans.base import Conditions, Plan, Queries
 from spc.plans.track import Track
 
-_FEWEST_FOR_PROBES = 128
+_FEWEST_FOR_PROBES = 96
 _HARMFUL_WANDER = 3e-4
 """Pairs halve the rows, which pays once wander would add this share of the squared level to the error."""
-_ROWS_PER_PROBE = 30
+_ROWS_PER_PROBE = 50
 """A round must be this much longer than the references, checks and pads that come with it."""
-_TRACK_BATCHES, _QUERIES_PER_BATCH = 100, 4
-_WORTH_WAITING = 30
+_TRACK_BATCHES, _QUERIES_PER_BATCH = 36, 4
+_WORTH_WAITING = 10
 """Track is so much better on an edge that its round trips may take this many times its exposures' time."""
 
 
@@ -83,7 +83,7 @@ class Auto(Plan):
 
 def _tracked(shape: Shape, vertical: bool, left: int, lag: int) -> Queries:
     # Probes and pads come out of what is left, and Track's last queries matter.
-    left -= left // 16 + 32 + lag * (10 + min(_TRACK_BATCHES, left // (_QUERIES_PER_BATCH + lag)))
+    left -= left // 32 + 20 + lag * (4 + min(_TRACK_BATCHES, left // (_QUERIES_PER_BATCH + lag)))
     queries, values = Track(max(left, 1), vertical).run(shape), None
     try:
         while True:

@@ -1,6 +1,7 @@
 """Whether a scene is two even regions on either side of one edge, so that Track suits it."""
 
 from collections.abc import Generator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,9 @@ _ANY_TILE, _USUAL_TILE, _TEXTURE = 0.04, 0.01, 0.08
 _SIGMAS = 4.0
 _FEWEST_TILES = 4  # along each side
 _DIMMEST = 0.2
-_SPOTS = 6
+_MOST_SHADED = 0.4
+"""Light that has to fall further than this, and was not calibrated, is more likely part of the scene."""
+_SPOTS, _MIXED = 6, 3
 
 
 def direction(survey: Survey, conditions: Conditions) -> Generator[Patterns, Floats, bool | None]:
@@ -28,20 +31,55 @@ def direction(survey: Survey, conditions: Conditions) -> Generator[Patterns, Flo
         if light.min() < _DIMMEST:
             return None
         picture, sigma = picture / light, sigma / light.min()
-    low, high = (np.median(picture[side]) for side in _ends(picture))
+    for light in np.ones(levels.grid), _shading(picture):
+        if light.min() > _MOST_SHADED * light.max() and (found := _two_regions(picture, light, sigma)):
+            return found.vertical if (yield from _spots_agree(survey, found, conditions.noise)) else None
+    return None
+
+
+class _Regions(NamedTuple):
+    """A tile's mean is `light * (low + contrast * share)`, and `impurity` is the share's gap to 0 or 1."""
+
+    vertical: bool
+    light: Floats
+    low: float
+    contrast: float
+    impurity: Floats
+    tolerance: float
+
+
+def _two_regions(picture: Floats, light: Floats, sigma: float) -> _Regions | None:
+    picture, sigma = picture / light, sigma / light.min()
+    low, high = (float(np.median(picture[side])) for side in _ends(picture))
     if high - low <= 3 * _SIGMAS * sigma + 1e-9 * abs(high):
         return None
     shares, sigma = (picture - low) / (high - low), sigma / (high - low)
     tolerance, impurity = _ANY_TILE + _SIGMAS * sigma, np.abs(shares - (shares > 0.5))
-    pure = impurity < tolerance
     if np.abs(shares - 0.5).max() > 0.5 + tolerance or np.median(impurity) > _USUAL_TILE + 1.5 * sigma:
         return None
     rises = [np.diff(shares, axis=axis) for axis in (0, 1)]
     strengths = [abs(each.mean()) * ((np.sign(each.sum()) * each).min() > -tolerance) for each in rises]
     if not max(strengths):
         return None
-    even = yield from _is_even(survey, np.argwhere(pure), _TEXTURE * (high - low), conditions.noise)
-    return bool(np.argmax(strengths)) if even else None
+    return _Regions(bool(np.argmax(strengths)), light, low, high - low, impurity, tolerance)
+
+
+def _shading(picture: Floats) -> Floats:
+    """The Gaussian beam under which most tiles have one of two levels, by a robust Gauss-Newton fit."""
+    y, x = np.meshgrid(*(np.linspace(-1, 1, side) for side in picture.shape), indexing="ij")
+    terms, light = np.stack([y, x, y * y, x * x, x * y], axis=-1), np.ones(picture.shape)
+    levels = np.array([np.median(picture[side]) for side in _ends(picture)])
+    for width in np.geomspace(0.3, _USUAL_TILE, 12) * (np.ptp(picture) or 1):
+        regions = np.eye(2)[(picture / light > levels.mean()).astype(int)] * light[..., None]
+        model = regions @ levels
+        weights = 1 / (1 + ((picture - model) / width) ** 2)
+        slopes = np.dstack([regions, terms * model[..., None]]) * weights[..., None]
+        step = np.linalg.lstsq(slopes.reshape(picture.size, -1), (weights * (picture - model)).ravel())[0]
+        levels, light = (
+            levels + step[:2],
+            (light * np.exp(np.clip(terms @ step[2:], -1, 1))).clip(_DIMMEST, 1 / _DIMMEST),
+        )
+    return light
 
 
 def _ends(picture: Floats) -> list[np.ndarray]:
@@ -50,22 +88,30 @@ def _ends(picture: Floats) -> list[np.ndarray]:
     return [picture <= picture.min() + reach, picture >= picture.max() - reach]
 
 
-def _is_even(
-    survey: Survey, tiles: np.ndarray, most: float, noise: float
-) -> Generator[Patterns, Floats, bool]:
-    """The mean of a tile hides its texture, so two spots are compared within each of a few."""
+def _spots_agree(survey: Survey, regions: _Regions, noise: float) -> Generator[Patterns, Floats, bool]:
+    """A tile's mean hides its texture, and cannot tell a mixture of two levels from a third.
+
+    So two spots are compared within each of a few pure tiles, and one is read in each of the most mixed.
+    """
     shape, size = survey.levels.shape, np.divide(survey.levels.shape, survey.levels.grid)
-    scatter = _SIGMAS * np.sqrt(2 * noise)
+    scatter, most = _SIGMAS * np.sqrt(2 * noise), _TEXTURE * regions.contrast
     side = int(np.clip(np.ceil(np.sqrt(scatter / most)), 1, max(size.min() // 4, 1)))
-    chosen = tiles[np.linspace(0, len(tiles) - 1, _SPOTS).astype(int)]
-    first = (chosen + 0.25) * size
+    pure = np.argwhere(regions.impurity < regions.tolerance)
+    first = (pure[np.linspace(0, len(pure) - 1, _SPOTS).astype(int)] + 0.25) * size
     # Unlike distances, so that no one period of stripes escapes.
-    second = (
-        first + 1 + np.outer(np.linspace(0, 0.25, _SPOTS), size) + np.outer(np.arange(_SPOTS) % 2, [0, 1])
+    apart = 1 + np.outer(np.linspace(0, 0.25, _SPOTS), size) + np.outer(np.arange(_SPOTS) % 2, [0, 1])
+    mixed = np.divmod(
+        np.argsort(-regions.impurity.round(2), axis=None, kind="stable")[:_MIXED], len(regions.light.T)
     )
-    top, left = np.vstack([first, second]).astype(int).clip(0, np.subtract(shape, side)).T
+    places = np.vstack([first, first + apart, np.transpose(mixed) * size + 1])
+    top, left = places.astype(int).clip(0, np.subtract(shape, side)).T
     values = yield Boxes.at(shape, top, left, side, side)
-    if len(values) < 2 * _SPOTS:
+    if len(values) < len(places):
         return False
-    # One spot may lie on the edge, where that only grazes a tile.
-    return bool(np.count_nonzero(np.abs(values[:_SPOTS] - values[_SPOTS:]) > most * side**2 + scatter) < 2)
+    one, other, lone = np.split(values / side**2, [_SPOTS, 2 * _SPOTS])
+    scatter /= side**2
+    textured = np.abs(one - other) > most + scatter
+    above = lone / regions.light[mixed] - regions.low
+    between = np.minimum(above, regions.contrast - above) > 2 * most + scatter / 2
+    # A spot may lie on the edge.
+    return bool(textured.sum() < 2 and not between.all())

@@ -71,7 +71,8 @@ def read(survey: Survey, numbers: Indices) -> Reading:
 
 def refined(survey: Survey, budget: int, until: float | None, rounds: int) -> Queries:
     """Go on with a survey until it has `budget` patterns, or its picture is good enough."""
-    blind = max(round(_BLIND_SHARE * budget) if until is None else 0, 4 * survey.levels.tiles)
+    tiles = survey.levels.tiles
+    blind = 2 * tiles if until else max(round(_BLIND_SHARE * budget), 4 * tiles)
     blind = min(blind, budget // 2 + 1) if rounds or until else budget
     if len(survey) < blind and not (yield from read(survey, survey.opening(blind))):
         rounds, budget = 0, len(survey)

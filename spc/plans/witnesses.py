@@ -12,16 +12,15 @@ from spc.operators.hadamard import next_power_of_two
 from spc.plans.multilevel import Floats
 from spc.plans.survey import Survey
 
-_COUNT = 64
-"""Enough for a standard error of 0.8 dB."""
+_FEWEST, _MOST, _PIXELS_EACH = 64, 256, 128
+"""They give a standard error of 0.8 to 0.4 dB."""
 _MODEL_ERROR = 2.0  # dB, on average
 
 
 def for_survey(survey: Survey, room: int) -> HadamardRows:
     shape, seed = survey.levels.shape, seeded.stream(survey.levels.seed, 1)
-    rows = (
-        1 + seeded.permutation(seed + 1, next_power_of_two(shape[0] * shape[1]) - 1)[: min(_COUNT, room // 4)]
-    )
+    count = min(int(np.clip(shape[0] * shape[1] // _PIXELS_EACH, _FEWEST, _MOST)), room // 4)
+    rows = 1 + seeded.permutation(seed + 1, next_power_of_two(shape[0] * shape[1]) - 1)[:count]
     return HadamardRows(shape, "scrambled", seed, rows.astype(np.uint32), coding=survey.coding)
 
 

@@ -85,6 +85,48 @@ def test_a_lost_trigger_costs_no_quality(plan):
     )
 
 
+def test_a_slip_shows_although_a_half_lit_mask_is_as_bright_as_two_flashes():
+    scene = (
+        np.full((32, 48), 0.5) + 0.1 * PHOTOGRAPH[:32, :48]
+    )  # The flash is a third of it, and a mask half.
+    recording = spc.capture(MockRig(scene, bench={"lost_triggers": [300]}), Refine(600))
+    measurements = spc.measure(recording)
+    assert measurements.verdict == "supported" and len(measurements) == 600
+    np.testing.assert_allclose(measurements.values[:, 0], measurements.operator @ scene.ravel(), atol=1e-3)
+
+
+def test_a_slip_in_autos_last_round_costs_that_round():
+    measurements = spc.measure(spc.capture(MockRig(PHOTOGRAPH, bench={"lost_triggers": [680]}), Auto(700)))
+    assert 300 < len(measurements) < 600
+    np.testing.assert_allclose(
+        measurements.values[:, 0], measurements.operator @ PHOTOGRAPH.ravel(), atol=1e-3
+    )
+
+
+@pytest.mark.parametrize("fault", ["jump", "spike", "clipping"])
+def test_faults_among_few_references_are_mended_or_doubted(fault):
+    change = {
+        "jump": lambda values, times: values + 150 * (times > 230),
+        "spike": lambda values, times: values + 3000 * (times == 285),  # a dark reference
+        "clipping": lambda values, times: values.clip(max=1045),
+    }[fault]
+    recording = spc.capture(Disturbed(PHOTOGRAPH, change), Hadamard(400, "multilevel", pairs=False))
+    assert not recording.blocks[3].patterns.lit()[0].any() and list(recording.spans())[3][1].start == 285
+    measurements = spc.measure(recording)
+    errors = measurements.values[:, 0] - measurements.operator @ PHOTOGRAPH.ravel()
+    assert measurements.verdict == "unchecked" if fault == "clipping" else np.std(errors) < 1
+
+
+def test_refine_loses_nothing_to_tiles_of_uneven_size():
+    scene = 0.5 + data.camera()[100:172, 200:290] / 2550
+    fixed = psnr(MockRig(scene), Hadamard(1000, "multilevel", pairs=False), scene)
+    assert psnr(MockRig(scene), Refine(1000), scene) > fixed - 0.3
+
+
+def test_auto_tracks_an_edge_in_uneven_light():
+    assert "tracked" in spc.capture(MockRig(EDGE, bench="lab"), Auto(600)).account
+
+
 def test_auto_beats_pairs_at_equal_exposures():
     rig = MockRig(PHOTOGRAPH)
     assert psnr(rig, Auto(1000), method="auto") > psnr(rig, Hadamard(500, "sequency"), method="auto") + 2
@@ -130,10 +172,12 @@ def test_auto_tracks_an_edge(vertical):
     )
 
 
-def test_texture_or_an_object_is_not_an_edge():
+def test_an_object_texture_a_ramp_or_three_levels_are_not_an_edge():
     spotted = EDGE.copy()
     spotted[4:9, 50:55] = 0.9 + 0.2 - spotted[4, 50]
-    for scene in spotted, EDGE + 0.15 * np.random.default_rng(0).choice([-1, 1], EDGE.shape):
+    textured = EDGE + 0.15 * np.random.default_rng(0).choice([-1, 1], EDGE.shape)
+    rows = np.indices(EDGE.shape)[0] / len(EDGE)
+    for scene in spotted, textured, rows, 0.1 + 0.4 * (rows >= 0.5) + 0.4 * (rows >= 0.75):
         assert "refined" in spc.capture(MockRig(scene), Auto(900)).account
 
 

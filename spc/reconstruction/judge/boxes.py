@@ -25,7 +25,7 @@ from spc.reconstruction.shown import Shown
 
 _FEWEST_TIES, _FEWEST_LINES = 3, 8
 _ENOUGH_BOXES, _ENOUGH_STEPS = 1024, 1 << 17
-_MOST_LAG = 8
+_MOST_LAG, _ENOUGH_RUNS = 8, 12
 _MOST_FADE = 0.03
 
 
@@ -142,6 +142,7 @@ def unsteady(case: Case, recording: Recording) -> bool:
     middle, outer = readings[runs + 1], readings[runs] + readings[runs + 2]
     slope, level = np.linalg.lstsq(np.column_stack([middle, middle * 0 + 1]), outer)[0]
     noise = max(spread(outer - slope * middle - level) / np.sqrt(2 + slope**2), resolution(readings))
+    noise *= max(_ENOUGH_RUNS / len(runs), 1)  # From so few, it is often far too low.
     offset = median(readings[dark])
     moved = np.sort(np.abs(readings[dark] - offset))[-2]  # One may be wild.
     signal = case.values - np.interp(case.shown.first, shown.first[dark], readings[dark])

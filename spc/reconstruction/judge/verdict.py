@@ -4,14 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from spc.acquisition import probes
+from spc.acquisition.references import References
 from spc.core.measurements import Measurements
 from spc.core.recording import Recording
 from spc.core.result import MOST_MISFIT, Result, Verdict
 from spc.errors import MisfitError
 from spc.reconstruction.judge import boxes, detail, spoiled
 from spc.reconstruction.judge.case import Case
-from spc.reconstruction.judge.regression import CLEAR, HINT, Floats, median, spread
+from spc.reconstruction.judge.regression import CLEAR, HINT, Flags, Floats, median, spread
 from spc.reconstruction.judge.scene import covers_frame
+from spc.reconstruction.measuring import is_all_on
 from spc.reconstruction.noise import FEWEST_TWINS
 
 FEWEST_PATTERNS = 16
@@ -20,6 +23,8 @@ _FEWEST_FOR_NOTHING = 48
 _LEVEL_SIGMAS, _LEAST_FIT = 6.0, 0.9
 _MOST_UNVOUCHED = 0.2
 """The share of the variance that may come from what could as well be a fault."""
+_MOST_UNSTEADY = 0.02
+"""The same for what references prove to be one."""
 
 Ruling = tuple[Verdict, str]
 SUPPORTED: Ruling = "supported", ""
@@ -74,18 +79,17 @@ def upheld(result: Result, measurements: Measurements) -> Result:
 def _reservation(case: Case, recording: Recording) -> str | None:
     """Why the picture of an evident scene may still be wrong."""
     shown, model = case.shown, case.model
-    if shown.solid and not shown.scan:
-        if spoiled.is_heap(case, recording.raw.values[recording.raw.flags == 0] @ case.mixture, top=True):
-            return "many readings share the highest value, as they do when the detector clips"
-        return (
-            "the offset or the lamp moved while the plan was asking"
-            if boxes.unsteady(case, recording)
-            else None
-        )
+    queries, unflagged = shown.solid and not shown.scan, recording.raw.values[recording.raw.flags == 0]
+    if (queries or case.timed) and spoiled.is_heap(case, unflagged @ case.mixture, top=True):
+        return "many readings share the highest value, as they do when the detector clips"
+    if boxes.unsteady(case, recording) if queries else _references_disagree(case, recording):
+        return "the offset or the lamp moved while the plan was asking"
+    if queries:
+        return None
     # Random patterns stand in for each other, and those of an ordered basis do not.
     if not (shown.solid or case.usable.all()):
         spare = 0.33 if model.dense else 0.12 if model.alike else 0.02
-        if model.expected @ ~case.usable > spare * model.expected.sum():
+        if model.expected @ (~case.usable & ~_shown_again(case, recording)) > spare * model.expected.sum():
             return "too many of the readings that matter were spoiled"
     if _lone_share(case) > _MOST_UNVOUCHED:
         return "a few lone readings dominate, and may be features of the scene or faults"
@@ -98,6 +102,24 @@ def _reservation(case: Case, recording: Recording) -> str | None:
     if not covers_frame(shown, case.usable):
         return "the patterns miss some of the frame's coarsest shapes, as a partial scan or basis does"
     return None
+
+
+def _shown_again(case: Case, recording: Recording) -> Flags:
+    """After a slip, a capture goes back to the last check that held, if it has the exposures."""
+    first, again = case.shown.first, np.zeros(len(case.shown), bool)
+    for doubtful, _ in probes.probed(recording)[1][: probes.MOST_REPLAYS] if case.timed else ():
+        among = (first >= doubtful.start) & (first < doubtful.stop)
+        again |= among & (2 * np.count_nonzero(first >= doubtful.stop) >= np.count_nonzero(among))
+    return again
+
+
+def _references_disagree(case: Case, recording: Recording) -> bool:
+    """Whether one mask reads otherwise from visit to visit, even after every correction."""
+    references = References.of(recording, case.series[:, None])
+    if case.moving or (noise := references.variance()) is None:
+        return False
+    deviations = (case.values - median(case.values))[case.usable & ~is_all_on(case.shown)]
+    return bool(references.scatter()[0] > _MOST_UNSTEADY * np.mean(deviations**2) + CLEAR * noise[0])
 
 
 def _beyond_noise(case: Case, deviations: Floats, noise: Floats | None) -> Ruling | None:
