@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from spc._support.limits import Shape, frame_shape
 from spc.core.rig import Batch, Readings, Rig, RigInfo
+from spc.core.wavelengths import labelled
 from spc.errors import RigError
 
 
@@ -22,8 +23,9 @@ class FunctionRig(Rig):
         expose: Callable[[NDArray[np.bool_]], ArrayLike],
         channels: int = 1,
         name: str = "function",
+        wavelengths: ArrayLike | None = None,
     ) -> None:
-        self.info = RigInfo(name, frame_shape(shape), channels)
+        self.info = labelled(RigInfo(name, frame_shape(shape), channels), wavelengths)
         self._expose = expose
 
     def expose(self, batch: Batch) -> Iterator[Readings]:

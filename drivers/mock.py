@@ -14,6 +14,7 @@ from spc import scenes
 from spc._support.arguments import expect
 from spc.core.recording import Recording
 from spc.core.rig import SATURATED, Batch, Readings, Rig, RigInfo
+from spc.core.wavelengths import labelled
 
 
 class MockRig(Rig):
@@ -21,6 +22,7 @@ class MockRig(Rig):
 
     `bench` adds the flaws of real hardware: "lab", "harsh", or as in `{"preset": "lab", "lag": 2}`.
     A measured `illumination` (height, width) takes the place of its beam.
+    `wavelengths` are those of the scene's channels, in nanometres.
     """
 
     simulated = True
@@ -32,12 +34,15 @@ class MockRig(Rig):
         seed: int = 0,
         bench: AnyBench = "ideal",
         illumination: NDArray[np.float64] | None = None,
+        *,
+        wavelengths: ArrayLike | None = None,
     ) -> None:
         self._scene = image = scenes.as_scene(scene)
         self._elapsed = 0.0
         self.bench = model = Bench(image, bench, noise, seed, illumination)
         setup = f"scene {_digest(image.tobytes())}, noise {float(noise)}, seed {seed}"
         self.info = RigInfo(_name(model), model.shape, model.channels, setup, model.full_scale)
+        self.info = labelled(self.info, wavelengths)
 
     def expose(self, batch: Batch) -> Iterator[Readings]:
         self._elapsed += self._bench_seconds(batch)

@@ -12,10 +12,13 @@ from drivers.bench.settings import PRESETS, BenchSettings, bench_settings
 from drivers.mock import MockRig
 from drivers.twin import TwinRig
 from spc import scenes
-from spc._support.settings import Count, NonNegative, Seed, settings
+from spc._support.settings import Count, NonNegative, Positive, Seed, settings
 from spc._support.yaml_files import FilePath, validate
 from spc.core.calibration import Calibration
+from spc.core.wavelengths import labelled
 from spc.errors import InputError
+
+_USUAL_SHAPE = 256, 256
 
 
 @settings
@@ -23,15 +26,19 @@ class DrawnScene:
     """A scene that needs no file: one that `spc.scenes.family` draws, or the letter F."""
 
     family: Literal[*scenes.NAMES, "letter"]  # type: ignore[valid-type]
-    shape: tuple[Count, Count] = (256, 256)
+    shape: tuple[Count, Count] | None = None
     seed: Seed = 0
     random_knots: bool = False
     levels: tuple[float, float] = (-1, 1)
 
-    def draw(self) -> NDArray[np.float64]:
+    def draw(self, frame: tuple[int, int] | None = None) -> NDArray[np.float64]:
+        """It is drawn at its own shape and then resized to the `frame`; with only one of them, at that."""
+        shape = self.shape or frame or _USUAL_SHAPE
         if self.family == "letter":
-            return scenes.letter_f(self.shape)
-        return scenes.family(self.family, self.shape, self.seed, self.random_knots, self.levels)
+            return scenes.resized(scenes.letter_f(shape), frame)
+        return scenes.resized(
+            scenes.family(self.family, shape, self.seed, self.random_knots, self.levels), frame
+        )
 
 
 def _scene(content: Any, info: ValidationInfo) -> Any:
@@ -43,7 +50,10 @@ def _scene(content: Any, info: ValidationInfo) -> Any:
 
 @settings
 class MockSettings:
-    """A `film` takes the place of the scene, and each of its pictures lasts for `hold` exposures."""
+    """A `film` takes the place of the scene, and each of its pictures lasts for `hold` exposures.
+
+    The scene or film is resized to `shape`. With `colour`, a picture gives three channels.
+    """
 
     scene: Annotated[Path | DrawnScene | None, BeforeValidator(_scene)] = None
     noise: NonNegative = 0.0
@@ -52,6 +62,9 @@ class MockSettings:
     twin: FilePath | None = None
     film: FilePath | None = None
     hold: Count | None = None
+    shape: tuple[Count, Count] | None = None
+    colour: bool = False
+    wavelengths: tuple[Positive, ...] | None = None
 
     def __post_init__(self) -> None:
         if self.scene is None and self.film is None:
@@ -66,10 +79,21 @@ class MockSettings:
             )
 
     def open(self) -> MockRig:
+        rig = self._unlabelled()
+        rig.info = labelled(rig.info, self.wavelengths)
+        return rig
+
+    def _unlabelled(self) -> MockRig:
         if self.film and self.hold:
-            return film.FilmRig(film.load(self.film), self.hold, self.noise, self.seed, self.bench)
+            pictures = film.load(self.film)
+            if self.shape and pictures.ndim > 2:
+                pictures = np.array([scenes.resized(each, self.shape) for each in pictures])
+            return film.FilmRig(pictures, self.hold, self.noise, self.seed, self.bench)
         assert self.scene is not None
-        image = scenes.load(self.scene) if isinstance(self.scene, Path) else self.scene.draw()
+        if isinstance(self.scene, Path):
+            image = scenes.load(self.scene, self.shape, self.colour)
+        else:
+            image = self.scene.draw(self.shape)
         if self.twin is not None:
             return TwinRig(image, Calibration.load(self.twin), self.noise, self.seed)
         return MockRig(image, self.noise, self.seed, self.bench)

@@ -100,7 +100,8 @@ class Bench:
         light = arriving[:, : self.channels] + mirror_noise
         if bench.electrons:
             per_electron = self.white / (bench.electrons * seconds)
-            light += np.sqrt(per_electron * np.abs(arriving[:, -self.channels :])) * draws(_SHOT_NOISE)
+            expected = np.abs(arriving[:, -self.channels :]) / per_electron
+            light += per_electron * (optics.counts(expected, draws(_SHOT_NOISE)) - expected)
         return self._electronics.read(light, draws(_READ_NOISE) if bench.read_noise else 0.0, start, seconds)
 
     def _arriving(self, passed: Table, times: NDArray[np.float64], seconds: float) -> Table:

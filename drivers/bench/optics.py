@@ -7,6 +7,9 @@ from drivers.bench.settings import BenchSettings
 from spc._support.limits import Shape
 from spc.errors import InputError
 
+_MANY_PHOTONS = 100.0
+"""From here on, a skewed Gaussian rounds to the same count as Poisson's law gives, all but rarely."""
+
 
 def white_level(scene: NDArray[np.float64]) -> float:
     """The power of 16 that a scene nearly fills. The steps are wide so that most scenes share a bench."""
@@ -34,3 +37,13 @@ def blurred(image: NDArray[np.float64], blur: float) -> NDArray[np.float64]:
     from scipy.ndimage import gaussian_filter
 
     return gaussian_filter(image, (blur, blur, 0))
+
+
+def counts(expected: NDArray[np.float64], draws: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Poisson counts, each at the same quantile as its standard normal draw."""
+    drawn = np.rint(expected + np.sqrt(expected) * draws + (draws**2 - 1) / 6)
+    if (few := expected < _MANY_PHOTONS).any():
+        from scipy.stats import norm, poisson
+
+        drawn[few] = poisson.ppf(norm.cdf(draws[few]).clip(max=1 - 2**-53), expected[few])
+    return drawn

@@ -12,6 +12,7 @@ from spc.cli.progress import progress_bar
 from spc.core.calibration import Calibration
 from spc.core.recording import Frames
 from spc.core.rig import Rig
+from spc.core.wavelengths import labelled
 from spc.errors import InputError
 from spc.files.plan_kinds import plan_for
 from spc.plans.base import Plan, queries_of
@@ -25,6 +26,7 @@ def run(file: Path, output: Path, resume: bool, live: bool, extend: bool = False
     calibration = Calibration.load(experiment.calibration) if experiment.calibration else None
     with ExitStack() as stack:
         rig = stack.enter_context(experiment.rig.open())
+        rig.info = labelled(rig.info, experiment.wavelengths)
         plan = plan_for(experiment.plan, rig.info.shape)
         # Timing runs the plan, and a user's own may keep state, so it gets one of its own.
         frames, repeats = checked_takes(experiment.frames, experiment.repeats)

@@ -5,7 +5,7 @@ from typing import Any
 
 from drivers.kinds import AnyRig
 from spc._support import yaml_files
-from spc._support.settings import Count, settings
+from spc._support.settings import Count, Positive, settings
 from spc.acquisition.programme import checked_takes
 from spc.files.plan_kinds import AnyPlan
 
@@ -17,6 +17,7 @@ class Experiment:
     calibration: yaml_files.FilePath | None = None
     frames: Any = None
     repeats: Count = 1
+    wavelengths: tuple[Positive, ...] | None = None
 
     def __post_init__(self) -> None:
         checked_takes(self.frames, self.repeats)

@@ -33,6 +33,8 @@ class Measurements:
     noise:         `sigma`, if it was measured apart from the scene: by calibration, pair sums or repeats.
     estimate:      gives `sigma`, which is `noise` unless there is none or the residuals refute it.
     findings, notes, verdict:  what the judge made of the readings.
+    noise_samples:  rows of noise alone, at any scale, which show how far channels share it.
+    noise_law:      for a scan, each channel's variance in the dark and for each unit of light.
     """
 
     shape: Shape
@@ -46,6 +48,8 @@ class Measurements:
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
     verdict: Verdict = "unchecked"
+    noise_samples: Floats | None = None
+    noise_law: Floats | None = None
 
     @cached_property
     def sigma(self) -> Floats:

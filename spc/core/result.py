@@ -57,6 +57,8 @@ class Result(Viewable):
     outlines:     closed or open curves, each (points, 2) as row and column of pixel centres.
     line:         the boundary's angle and offset, if it is straight.
     frames:       of a film, shaped (frames, *image.shape). `image` and all figures are of the last.
+    wavelengths:  of the channels, in nanometres, if the recording has them.
+    region:       (top, left, height, width) of what was measured, if that is not the whole frame.
     """
 
     image: NDArray[np.float64]
@@ -75,6 +77,8 @@ class Result(Viewable):
     outlines: tuple[NDArray[np.float64], ...] = ()
     line: Line | None = None
     frames: NDArray[np.float64] | None = None
+    wavelengths: tuple[float, ...] | None = None
+    region: tuple[int, int, int, int] | None = None
 
     @cached_property
     def error(self) -> NDArray[np.float64] | None:
@@ -87,7 +91,9 @@ class Result(Viewable):
         if self.error is None:
             return None
         peak = max(self.image.max(), 0) - min(self.image.min(), 0)
-        share = np.sqrt(np.mean(np.square(self.error / peak))) if peak else 1.0
+        top, left, height, width = self.region or (0, 0, *self.image.shape[:2])
+        lines = self.error[top : top + height, left : left + width]
+        share = np.sqrt(np.mean([np.mean(np.square(line / peak)) for line in lines])) if peak else 1.0
         return float(-20 * np.log10(max(share, np.finfo(np.float32).eps)))
 
     @property

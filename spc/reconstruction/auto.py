@@ -6,6 +6,14 @@ from spc.reconstruction import edge_choice
 
 
 def decode(measurements: Measurements) -> Result:
+    if measurements.values.shape[1] == 1:
+        return _edge_or_picture(measurements)
+    from spc.reconstruction import spectra
+
+    return spectra.decode(measurements, _edge_or_picture)
+
+
+def _edge_or_picture(measurements: Measurements) -> Result:
     return edge_choice.decode(measurements, _general)
 
 

@@ -35,7 +35,8 @@ def light(recording: Recording) -> NDArray[np.float64]:
     calibration, slips = probes.probed(recording)
     if calibration is not None and calibration.ceiling is not None:
         readings[readings == calibration.ceiling] = np.nan  # Not every rig flags what it clips.
-    passed = readings.copy() if calibration is None else calibration.correct(readings)
+    passed = readings if calibration is None else calibration.correct(readings)
+    passed = passed.copy() if slips else passed
     for doubtful, lag in slips:
         late = probes.with_lag(None, recording.manifest.rig, lag)
         late = late if calibration is None else replace(calibration, lag=lag)
@@ -43,7 +44,8 @@ def light(recording: Recording) -> NDArray[np.float64]:
         passed[doubtful.start : doubtful.stop] = np.nan
     if len(references := References.of(recording, passed)):
         passed = references.steadied(passed, np.arange(len(passed)), moving=bool(recording.manifest.frames))
-    return passed / weight
+    passed /= weight
+    return passed
 
 
 def is_all_on(shown: Shown) -> NDArray[np.bool_]:
@@ -65,7 +67,7 @@ def assemble(recording: Recording, exposure_light: Floats | None = None) -> Meas
             "saturated, and no whole measurement."
         )
     calibration, references = recording.calibration, References.of(recording, exposure_light)
-    sigma = noise.measured(shown, exposure_light, calibration)
+    sigma, samples, law = noise.measured(shown, exposure_light, calibration)
     if sigma is None and not shown.solid and (variance := references.variance()) is not None:
         sigma = np.sqrt(np.outer(1.0 + shown.paired, variance))
     measurements = Measurements(
@@ -76,6 +78,8 @@ def assemble(recording: Recording, exposure_light: Floats | None = None) -> Meas
         offset_known=len(references) > 0 and not (references.lit.any() and is_all_on(shown)[known].any()),
         noise=sigma,
         estimate=noise.estimated,
+        noise_samples=samples,
+        noise_law=law,
     )
     return measurements if known.all() else measurements[np.asarray(known)]
 

@@ -1,46 +1,165 @@
 """The one place where each value gets its sigma."""
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 
 from spc.core import variances
 from spc.core.calibration import Calibration
 from spc.core.measurements import Floats, Measurements
-from spc.reconstruction.shown import Shown
+from spc.decoders.spectral import subspace
+from spc.reconstruction.scans import Grid
+from spc.reconstruction.shown import Indices, Shown
 
-FEWEST_TWINS, _ENOUGH_TWINS = 15, 4096
+FEWEST_TWINS, _ENOUGH_TWINS, _ENOUGH_SAMPLES = 15, 4096, 512
 _WILD = 5.0
 """Gaussian noise passes this many sigmas once in two million values, so what does is a fault."""
 _SLACK = 1.05
 """The factor by which twins may show more or less noise than a calibration, beyond chance, and it stands."""
+_MANY_CHANNELS = 8
+"""From so many on, channels share one fit of how the noise varies from value to value."""
+_UNSEEN_PHOTONS = 0.05
+_NEIGHBOURS, _HOT = 9, 1.5
+"""A channel that seems so much noisier than its neighbours may hold a picture of its own instead."""
 
 
-def measured(shown: Shown, light: Floats, calibration: Calibration | None) -> Floats | None:
+class Measured(NamedTuple):
+    """What `Measurements` calls `noise`, `noise_samples` and `noise_law`."""
+
+    sigma: Floats | None = None
+    samples: Floats | None = None
+    law: Floats | None = None
+
+
+def measured(shown: Shown, light: Floats, calibration: Calibration | None) -> Measured:
     """The sigmas that need no picture: from the calibration, unless twins refute it, or else from twins.
 
-    Twins pass the same light, so they differ by noise alone, whatever the scene.
+    Twins pass the same light, so they differ by noise alone, whatever the scene. Without either, a scan
+    may still prove shot noise.
     """
     if not len(shown):
-        return None
+        return Measured()
     earlier, later = (each[:: len(each) // _ENOUGH_TWINS + 1] for each in shown.twins)
-    totals = shown.values(light, 1)
-    known = np.isfinite(totals[later] - totals[earlier]).all(axis=1)
-    earlier, later = earlier[known], later[known]
-    squares = (totals[later] - totals[earlier]) ** 2 / 2
+    differences = shown.values(light, 1, later)
+    differences -= shown.values(light, 1, earlier)
+    known = np.isfinite(differences.sum(axis=1))
+    earlier, later, differences = earlier[known], later[known], differences[known]
     # Twins among small boxes say little of large ones, and the other way round.
     typical = len(later) >= FEWEST_TWINS and np.ptp(shown.energy) <= np.ptp(shown.energy[later])
+    samples = differences[:_ENOUGH_SAMPLES].copy() if typical and light.shape[1] > 1 else None
+    squares = np.square(differences, out=differences)
+    squares /= 2
+    grid = Grid.of(shown.extents) if shown.scan else None
     if calibration is not None and calibration.responds:
-        variance = shown.values(calibration.variance(light), 1)
+        law = None
+        if grid is None:
+            variance = shown.values(calibration.variance(light), 1)
+        else:
+            dark = calibration.variance(0 * light[:1])[0]
+            law = np.array([dark, np.full_like(dark, calibration.shot)])
+            variance = np.maximum(calibration.variance(grid.expected(light[shown.first])), _least(law))
         excess = np.median(squares / (variance[later] + 1e-300)) / 0.455 if typical else 1.0
         if abs(np.log(excess + 1e-300)) / 2 < np.log(_SLACK) + 2.5 / np.sqrt(len(later) + 1):
-            return np.sqrt(variance)
+            return Measured(np.sqrt(variance, out=variance), samples, law)
+    if grid and (found := _of_scan(grid, light[shown.first], only_proven=True)).sigma is not None:
+        return found._replace(samples=samples)
     if not typical:
+        return Measured()
+    return Measured(_of_twins(shown, light, (earlier, later), squares), samples)
+
+
+def _of_twins(shown: Shown, light: Floats, twins: tuple[Indices, Indices], squares: Floats) -> Floats:
+    def fitted(light: Floats, squares: Floats) -> Floats:
+        terms = np.column_stack(
+            [1.0 + shown.paired, shown.energy, np.nan_to_num(shown.values(abs(light), 1))]
+        )
+        return terms @ _parts((terms[twins[0]] + terms[twins[1]]) / 2, squares)
+
+    if light.shape[1] < _MANY_CHANNELS:
+        return np.sqrt(np.column_stack([*map(fitted, light.T, squares.T)]))
+    pooled = squares @ (1 / (squares.mean(axis=0) + 1e-300)) / light.shape[1]
+    rows = fitted(light.sum(axis=1), pooled) + 1e-300
+    usual = pooled <= _WILD**2 * rows[twins[1]]
+    return np.outer(np.sqrt(rows), np.sqrt(usual / rows[twins[1]] @ squares / usual.sum()))
+
+
+def _of_scan(grid: Grid, values: Floats, only_proven: bool) -> Measured:
+    """From the smooth parts of each channel's picture. Many channels tell their noise better together."""
+    laws = []
+    for channel in values.T if values.shape[1] < _MANY_CHANNELS else ():
+        if (found := grid.law(channel)) is None or (only_proven and not found.proven):
+            return Measured()
+        laws.append((found.dark, found.shot))
+    if not laws:
+        return Measured()
+    law = np.array(laws).T
+    return Measured(np.sqrt(np.maximum(law[0] + law[1] * grid.expected(values), _least(law))), law=law)
+
+
+def _least(law: Floats) -> Floats:
+    """The variance where no photon was seen nearby, as some may yet have been expected."""
+    return _UNSEEN_PHOTONS * law[1] ** 2
+
+
+def mixed(measurements: Measurements, mixtures: Floats) -> Measurements:
+    """The measurements whose channels are these `mixtures`, shaped (channels, mixtures), of the present."""
+    sigma, drawn = measurements.noise, measurements.noise_samples
+    if sigma is not None:
+        sigma = np.sqrt(np.square(sigma) @ np.square(mixtures))
+    if sigma is not None and drawn is not None:
+        together, apart = np.square(drawn @ mixtures).sum(axis=0), np.square(drawn).sum(axis=0) @ mixtures**2
+        common = together > apart * (1 + 4 * np.sqrt(2 / len(drawn)))
+        sigma *= np.sqrt(np.divide(together, apart, out=np.ones_like(apart), where=common))
+    return replace(
+        measurements, values=measurements.values @ mixtures, noise=sigma, noise_samples=None, noise_law=None
+    )
+
+
+def separated(measurements: Measurements) -> tuple[Floats, Floats] | None:
+    """The noise as a factor for each value times one for each channel, if it is measured or channels tell."""
+    if (sigma := measurements.noise) is None:
+        return _across_channels(measurements)
+    variance, rows = np.square(sigma), np.ones(len(sigma))
+    for _ in range(3):
+        channels = 1 / rows @ variance / len(rows)
+        rows = variance @ np.divide(1, channels, out=0 * channels, where=channels > 0)
+        rows = (rows / rows.mean()).clip(1e-6) if rows.any() else rows + 1
+    return np.sqrt(rows), np.sqrt(1 / rows @ variance / len(rows))
+
+
+def _across_channels(measurements: Measurements) -> tuple[Floats, Floats] | None:
+    """What a few spectra leave of many channels is noise. None unless that is level and shapeless."""
+    from scipy.ndimage import median_filter
+
+    from spc.decoders.spectral import spots
+
+    count, channels = measurements.values.shape
+    if channels < _MANY_CHANNELS or not (most := subspace.most_components(count, channels)):
         return None
-    sigma, brightness = np.empty_like(totals), np.nan_to_num(shown.values(np.abs(light), 1))
-    for channel in range(light.shape[1]):
-        terms = np.column_stack([1.0 + shown.paired, shown.energy, brightness[:, channel]])
-        fitted = _parts((terms[earlier] + terms[later]) / 2, squares[:, channel])
-        sigma[:, channel] = np.sqrt(terms @ fitted)
-    return sigma
+    energy, light = measurements.each(lambda stack: stack.energy()), np.abs(measurements.values.sum(axis=1))
+    terms = np.column_stack([np.ones(count), energy, light * measurements.each(lambda stack: stack.solid)])
+    rows, scales = np.ones(count), np.ones(channels)
+    for _ in range(3):
+        table = subspace.detail(measurements, rows)[0]
+        table /= scales
+        strengths, basis = subspace.leading(table)
+        total, kept = float(np.vdot(table, table)), np.arange(most + 1)
+        left = (total - np.append(0, np.cumsum(strengths[:most] ** 2))).clip(1e-14 * total + 1e-300)
+        floors = np.sqrt(left / ((count - kept) * (channels - kept)))
+        is_level = strengths[: most + 1] <= floors * subspace.noise_edge(count, channels)
+        basis = basis[: is_level.argmax() if is_level.any() else most // 2]
+        subspace.subtract(table, table @ basis.T, basis)
+        free = 1 - np.square(basis).sum(axis=0)
+        squares = np.vecdot(table.T, table.T) / ((count - len(basis)) * free.clip(0.05))
+        own = np.sqrt(squares + 1e-14 * total / table.size) * scales
+        around = median_filter(own, _NEIGHBOURS)
+        # A channel that is a component by itself leaves nothing from which to tell its noise.
+        scales = np.where((own > _HOT * around) | (free < 0.5), around, own).clip(1e-150)
+        fitted = terms @ _parts(terms, np.vecdot(table, table) * rows**2) + 1e-300
+        before, rows = rows, np.sqrt(fitted / np.mean(fitted / rows**2))
+    is_noise = is_level.any() and not is_level[0] and not spots.has_pictures(measurements, before, table)
+    return (rows, scales) if is_noise else None
 
 
 def _parts(terms: Floats, squares: Floats) -> Floats:
@@ -58,5 +177,14 @@ def estimated(measurements: Measurements) -> Floats:
     from spc.decoders.edges import fitting
     from spc.decoders.imaging import general
 
+    many = measurements.values.shape[1] >= _MANY_CHANNELS
+    if measurements.noise is not None and (many or measurements.noise_law is not None):
+        return measurements.noise
+    if many and (factors := _across_channels(measurements)):
+        return np.outer(*factors)
+    if measurements.noise is None and all(stack.solid for stack in measurements.patterns):
+        grid = Grid.of(measurements.each(lambda stack: stack.extents()))
+        if grid and (sigma := _of_scan(grid, measurements.values, only_proven=False).sigma) is not None:
+            return sigma
     sigma = measurements.noise if (refitted := fitting.noise(measurements)) is None else refitted
     return general.noise(measurements) if sigma is None else sigma

@@ -62,8 +62,10 @@ def reconstruct(
         from spc.reconstruction import films
 
         measured, alone = partial(measure, diagnose=diagnose), partial(_decoded, name, decode)
-        return films.reconstruct(recording, measured, alone, together=method == "auto")
-    return _decoded(name, decode, measure(recording, diagnose=diagnose))
+        result = films.reconstruct(recording, measured, alone, together=method == "auto")
+    else:
+        result = _decoded(name, decode, measure(recording, diagnose=diagnose))
+    return replace(result, wavelengths=recording.manifest.rig.wavelengths)
 
 
 def _decoded(name: str, decode: Decoder, measurements: Measurements) -> Result:

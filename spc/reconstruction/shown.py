@@ -59,10 +59,14 @@ class Shown:
         """Whether the patterns are boxes of about one size."""
         return self.solid and bool(self.energy.max() < 2 * self.energy.min())
 
-    def values(self, light: Floats, complement: int = -1) -> Floats:
+    def values(self, light: Floats, complement: int = -1, rows: Indices | slice = slice(None)) -> Floats:
         """One row for each pattern from one for each exposure. A `complement` of 1 gives sums instead."""
-        values = light[self.first]
-        values[self.paired] += complement * light[self.first[self.paired] + 1]
+        first, paired = self.first[rows], self.paired[rows]
+        values, both = light[first], slice(None) if paired.all() else paired
+        if complement > 0:
+            values[both] += light[first[both] + 1]
+        else:
+            values[both] -= light[first[both] + 1]
         return values
 
     @cached_property

@@ -69,7 +69,8 @@ def test_channels_are_kept(tmp_path, channels):
     result = spc.Result(np.random.default_rng(0).random((4, 6, channels)), "linear")
     save_result(result, tmp_path / "c.tif")
     save_result(result, tmp_path / "c.png")
-    assert np.allclose(tifffile.imread(tmp_path / "c.tif"), result.image)
+    stored = result.image if channels == 3 else np.moveaxis(result.image, 2, 0)
+    assert np.allclose(tifffile.imread(tmp_path / "c.tif"), stored)
     with Image.open(tmp_path / "c.png") as image:
         assert (image.size, image.mode) == ((6, 4), "RGB" if channels == 3 else "L")
 

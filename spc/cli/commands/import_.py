@@ -67,6 +67,10 @@ def command(
     decimal: Annotated[
         Literal["point", "comma"] | None, typer.Option(help="The decimal mark, where a table cannot tell.")
     ] = None,
+    wavelengths: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The channels' wavelengths in nm: a variable or a file."),
+    ] = None,
 ) -> None:
     """Make a recording from another program's files."""
     from spc.files.importing.job import Import
@@ -76,7 +80,7 @@ def command(
     matching = Matching(
         size(shape), pairs, truncate, axis, column_major, flip, trace, start=start, count=count
     )
-    recording = Import(readings, patterns, matching, decimal, trigger, rows).recording()
+    recording = Import(readings, patterns, matching, decimal, trigger, rows, wavelengths).recording()
     save(recording, output)
     facts = recording.summary()
     headline = f"{output}: {facts['measurements']} measurements in {recording.exposures} exposures"

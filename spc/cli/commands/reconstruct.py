@@ -31,9 +31,9 @@ def command(
         typer.Option(
             "--output",
             "-o",
-            help="A .npy, .png, .tif or .mat file, .gif or .mp4 to play a film, or .csv for the boundary; "
-            "may be repeated. With several runs, each one's name replaces {run}, or else is added before "
-            "the suffix.",
+            help="A .npy, .png, .tif, .mat or .hdr (ENVI) file, .gif or .mp4 to play a film, or .csv for the "
+            "boundary; may be repeated. With several runs, each one's name replaces {run}, or else is added "
+            "before the suffix.",
         ),
     ],
     method: Method = "auto",

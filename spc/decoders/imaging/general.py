@@ -17,6 +17,11 @@ _PRIORS = TotalVariation(), Splines(), Cosines(), Pixels()
 
 def decode(measurements: Measurements) -> Result:
     """Total variation, unless an l1 prior or the network predicts held-out readings better."""
+    if measurements.noise_law is not None:
+        from spc.decoders.imaging import photons
+
+        if photons.suits(measurements):
+            return photons.decode(measurements)
     return regularised.decode(measurements, _PRIORS, None, None, learned.challenge)
 
 

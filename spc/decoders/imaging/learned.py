@@ -61,8 +61,12 @@ def challenge(
 def _worth_trying(hold_out: HoldOut, best: Choice) -> bool:
     """Whether the picture is of a size for the network, and the readings show more than a blank."""
     whole = hold_out.whole
-    suits = min(whole.shape) >= _SHORTEST_SIDE and whole.points * hold_out.channels <= _MOST_POINTS
-    return suits and not _within(whole, whole.uniform_pictures(), best.noise)
+    blank = whole.uniform_pictures()
+    return suits(whole.shape, hold_out.channels) and not _within(whole, blank, best.noise)
+
+
+def suits(shape: tuple[int, int], channels: int) -> bool:
+    return min(shape) >= _SHORTEST_SIDE and shape[0] * shape[1] * channels <= _MOST_POINTS
 
 
 def _within(problem: Problem, images: Images, noise: Singles) -> bool:

@@ -62,6 +62,7 @@ def _arrays(recording: Recording, format_bytes: float = np.inf) -> dict[str, Any
         **({"take": np.repeat(np.arange(len(takes)), list(map(len, takes)))} if several else {}),
         "readings": recording.readings,
         "flags": recording.raw.flags,
+        **({"wavelengths": np.array(listed)} if (listed := recording.manifest.rig.wavelengths) else {}),
         "settings": json.dumps(origin(recording)),
     }
 

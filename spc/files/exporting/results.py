@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from spc._support.arguments import as_path, expect
 from spc.core.recording import Recording
 from spc.core.result import Result
 from spc.errors import InputError
-from spc.files.exporting import films
+from spc.files.exporting import cubes, films
 from spc.files.exporting.output import check_free, check_suffix, drafted
 from spc.storage.manifest import software
 
@@ -39,53 +40,70 @@ def write_result(result: Result, path: Path, source: dict[str, Any] | None, forc
         "fit": result.fit,
         "misfit": result.misfit,
         **({"edge": result.edge} if result.edge else {}),
+        **({"wavelengths": result.wavelengths} if result.wavelengths else {}),
+        **({"region": result.region} if result.region else {}),
         "estimated_psnr": result.psnr,
         "messages": result.messages,
         "recording": source,
     }
-    with drafted(path) as draft:
-        _WRITERS[path.suffix.lower()](draft, result, described)
+    _write(path, result, described)
     for sidecar in _sidecars(path):
         with drafted(sidecar) as draft:
             draft.write_text(json.dumps(described, indent=1) + "\n")
-    for beside in _error_files(path) if result.error is not None else ():
-        with drafted(beside) as draft:
-            errors = Result(np.asarray(result.error), result.method)
-            _WRITERS[path.suffix.lower()](draft, errors, described | {"error_of": path.name})
+    for beside in _error_files(path)[:1] if result.error is not None else ():
+        errors = Result(np.asarray(result.error), result.method, wavelengths=result.wavelengths)
+        _write(beside, replace(errors, verdict=result.verdict), described | {"error_of": path.name})
+
+
+def _write(path: Path, result: Result, described: dict[str, Any]) -> None:
+    with drafted(path) as draft:
+        _WRITERS[path.suffix.lower()](draft, result, described)
+        for data in _data_files(path):
+            with drafted(data) as data_draft:
+                cubes.envi_data(data_draft, result)
 
 
 def check_target(path: Path, force: bool) -> None:
     check_suffix(path, _WRITERS)
-    check_free(path, force)
+    for file in path, *_data_files(path):
+        check_free(file, force)
     for sidecar in _sidecars(path):
-        check_free(sidecar, force or _says(sidecar, b'"software": "spc '))
+        check_free(sidecar, force or _says(sidecar, '"software": "spc '))
     for beside in _error_files(path):
-        check_free(beside, force or _says(beside, b'"error_of": "') or _has_left_error(path))
+        check_free(beside, force or _says(beside, '"error_of": "') or _has_left_error(path))
 
 
 def written(path: Path) -> list[Path]:
     """The files that a result written to `path` takes."""
-    return [path, *_sidecars(path), *_error_files(path)]
+    return [path, *_data_files(path), *_sidecars(path), *_error_files(path)]
+
+
+def _data_files(path: Path) -> list[Path]:
+    """An ENVI header describes the file beside it."""
+    return [path.with_suffix(".img")] if path.suffix.lower() == ".hdr" else []
 
 
 def _sidecars(path: Path) -> list[Path]:
-    """NPY, CSV and MP4 have no room for settings, which go into a JSON file beside them."""
-    return [path.with_name(f"{path.name}.json")] if path.suffix.lower() in (".npy", ".csv", ".mp4") else []
+    """Some formats have no room for settings, which go into a JSON file beside them."""
+    bare = path.suffix.lower() in (".npy", ".csv", ".mp4", ".hdr")
+    return [path.with_name(f"{path.name}.json")] if bare else []
 
 
 def _error_files(path: Path) -> list[Path]:
-    """Programs expect one picture in an NPY or TIFF file, so its error goes into another."""
-    single = path.suffix.lower() in (".npy", ".tif", ".tiff")
-    return [path.with_name(f"{path.stem}.error{path.suffix}")] if single else []
+    """Programs expect one picture in an NPY, TIFF or ENVI file, so its error goes into another."""
+    single = path.suffix.lower() in (".npy", ".tif", ".tiff", ".hdr")
+    beside = path.with_name(f"{path.stem}.error{path.suffix}")
+    return [beside, *_data_files(beside)] if single else []
 
 
 def _has_left_error(path: Path) -> bool:
-    return any(_says(sidecar, b'"estimated_psnr": ') for sidecar in _sidecars(path))
+    return any(_says(sidecar, '"estimated_psnr": ') for sidecar in _sidecars(path))
 
 
-def _says(path: Path, words: bytes) -> bool:
-    """Whether the file is there, and bears the mark of an earlier result."""
-    return path.is_file() and words in path.read_bytes()
+def _says(path: Path, words: str) -> bool:
+    """Whether the file is there, and bears the mark of an earlier result. ImageJ's text is in UTF-16."""
+    content = path.read_bytes() if path.is_file() else b""
+    return words.encode() in content or words.encode("utf-16-le") in content
 
 
 def origin(recording: Recording) -> dict[str, Any]:
@@ -112,6 +130,8 @@ def _tiff(path: Path, result: Result, described: dict[str, Any]) -> None:
 
     if result.frames is not None:
         return films.tiff(path, result.frames, described)
+    if cubes.is_cube(result):
+        return cubes.channel_stack(path, result, described)
     # 32-bit floats are the widest that ImageJ and most other viewers open.
     tifffile.imwrite(
         path,
@@ -133,6 +153,8 @@ def _mat(path: Path, result: Result, described: dict[str, Any]) -> None:
         if result.frames.nbytes >= MAT_BYTES:
             raise InputError("The film is too large for a MAT file. Write it as .npy or .tif.")
         present["frames"] = result.frames
+    if result.wavelengths:
+        present["wavelengths"] = np.array(result.wavelengths)
     if result.outlines:
         present["outlines"] = _numbered(result.outlines)
     savemat(path, {**present, "settings": json.dumps(described)})
@@ -141,7 +163,7 @@ def _mat(path: Path, result: Result, described: dict[str, Any]) -> None:
 def _png(path: Path, result: Result, described: dict[str, Any]) -> None:
     from PIL import Image, PngImagePlugin
 
-    pixels, black, white = eight_bit(result.image)
+    pixels, black, white = eight_bit(cubes.to_look_at(result))
     text = PngImagePlugin.PngInfo()
     text.add_text("Description", json.dumps({**described, "black": black, "white": white}))
     Image.fromarray(pixels).save(path, pnginfo=text)
@@ -181,6 +203,7 @@ _WRITERS: dict[str, Callable[[Path, Result, dict[str, Any]], None]] = {
     ".png": _png,
     ".tif": _tiff,
     ".tiff": _tiff,
+    ".hdr": cubes.envi_header,
     ".mat": _mat,
     ".csv": _csv,
     ".gif": _gif,

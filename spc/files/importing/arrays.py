@@ -6,6 +6,7 @@ from spc._support.limits import Shape
 from spc.core.recording import Recording
 from spc.files.importing.frames import Axis, Flip
 from spc.files.importing.matching import Matching
+from spc.files.importing.spectra import with_wavelengths
 
 
 def from_arrays(
@@ -23,6 +24,7 @@ def from_arrays(
     start: int | None = None,
     count: int | None = None,
     rows: ArrayLike | None = None,
+    wavelengths: ArrayLike | None = None,
 ) -> Recording:
     """Make a recording from patterns shaped (m, h*w) or (m, h, w), and readings shaped (m,) or (m, channels).
 
@@ -37,8 +39,9 @@ def from_arrays(
     start:         the sample at which the first exposure begins, where the trace cannot tell.
     count:         only this many patterns were shown, from the first.
     rows:          the number of the pattern that each reading belongs to.
+    wavelengths:   of the channels, in nanometres.
     """
     matching = Matching(shape, pairs, truncate, axis, column_major, flip, trace, trigger, start, count, rows)
     if isinstance(patterns, str):
-        return matching.against_name(patterns, readings)
-    return matching.against_array(patterns, readings)
+        return with_wavelengths(matching.against_name(patterns, readings), wavelengths)
+    return with_wavelengths(matching.against_array(patterns, readings), wavelengths)

@@ -20,6 +20,7 @@ from spc.files.importing.frames import Frames, Stack
 from spc.files.importing.matching import NAMES, Matching, split_name
 from spc.files.importing.refusals import reading
 from spc.files.importing.sources import Sources
+from spc.files.importing.spectra import with_wavelengths
 from spc.files.importing.tables import Decimal, read_table
 from spc.files.importing.variables import Variable
 from spc.storage.folder import MANIFEST, READINGS, load, with_readings
@@ -27,7 +28,7 @@ from spc.storage.folder import MANIFEST, READINGS, load, with_readings
 
 @dataclass
 class Import:
-    """One import. `readings` and `patterns` are FILE[:NAME]; `trigger` and `rows` may be a NAME alone."""
+    """One import. `readings` and `patterns` are FILE[:NAME]; the last three may be a NAME alone."""
 
     readings: str
     patterns: str
@@ -35,6 +36,7 @@ class Import:
     decimal: Decimal | None = None
     trigger: str | None = None
     rows: str | None = None
+    wavelengths: str | None = None
 
     @cached_property
     def _sources(self) -> Sources:
@@ -43,8 +45,12 @@ class Import:
     def recording(self) -> Recording:
         if Path(self.readings).resolve() == Path(self.patterns, READINGS).resolve():
             return self._resaved(Path(self.patterns))
+        given = (
+            self._sources.column(self.wavelengths, self.readings, "wavelengths") if self.wavelengths else None
+        )
         try:
             recording = self._matched()
+            recording = with_wavelengths(recording, self._sources.wavelengths if given is None else given)
         except InputError as error:
             for note in self.matching.notes:
                 error.add_note(f"\n{note}")

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spc.errors import InputError
-from spc.files.importing import columns, images, workbooks
+from spc.files.importing import columns, images, spectra, workbooks
 from spc.files.importing.containers import CONTAINERS, read_array
 from spc.files.importing.frames import Stack
 from spc.files.importing.readings import numbers
@@ -26,6 +26,8 @@ class Sources:
 
     decimal: Decimal | None
     notes: list[str]
+    wavelengths: NDArray[np.float64] | None = None
+    """Those that came with the readings."""
     _taken: set[tuple[Path, str | int]] = field(default_factory=set)
     _tables: dict[tuple[Path, str | None], Table] = field(default_factory=dict)
 
@@ -87,6 +89,11 @@ class Sources:
             for grid in table.values, columns.without_labels(table.values):
                 if name is None and is_map(grid.shape):
                     return grid
+            if not trace and (found := spectra.found(table, name, fits)):
+                values, self.wavelengths = found
+                span = f"{self.wavelengths[0]:g} to {self.wavelengths[-1]:g} nm"
+                self._note(path, [f"took {len(self.wavelengths):,} channels, from {span}"])
+                return values
             taken = {position for file, position in self._taken if file == path.resolve()}
             values, notes = columns.measured(
                 table if name else columns.without(table, taken), name, pairs and not trace

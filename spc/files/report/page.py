@@ -7,7 +7,7 @@ import jinja2
 
 from spc.core.recording import Recording
 from spc.core.result import Result
-from spc.files.report import cuts, edge_plots, playing, plots
+from spc.files.report import cuts, edge_plots, playing, plots, spectra
 from spc.storage.manifest import software
 
 _LONGEST_LIST = 8
@@ -40,7 +40,9 @@ def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    environment.globals.update(plots=plots, cuts=cuts, edge_plots=edge_plots, playing=playing)
+    environment.globals.update(
+        plots=plots, cuts=cuts, edge_plots=edge_plots, playing=playing, spectra=spectra
+    )
     environment.filters["brief"] = _brief
     return environment
 

@@ -1,0 +1,1 @@
+"""The few spectra of which a scene with many channels is mixed."""

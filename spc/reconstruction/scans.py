@@ -1,0 +1,112 @@
+"""A scan's values laid out as a picture, whose smooth parts show the noise at each level of light."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from spc.core import variances
+from spc.core.measurements import Floats
+
+_SIDE, _ENOUGH_BLOCKS, _FEWEST_BLOCKS = 6, 1 << 14, 64
+_ORDERS = np.add.outer(np.arange(_SIDE), np.arange(_SIDE))
+_MIDDLE, _FINE = (_ORDERS >= 2) & (_ORDERS < _SIDE), _ORDERS >= _SIDE
+_CALM, _CALMEST = 1.2, 0.1
+"""A block is calm if its middle frequencies are within this of the noise, or it is among this share."""
+_LEAST_CALM = 0.3
+"""The share of calm blocks that shows the finest detail to be noise. Noise alone gives three quarters."""
+_CONVINCING = 10.0
+_PILOT_BLUR = 1.5
+_FEWEST_LEVELS, _MOST_COUNTS, _FANO = 4, 1 << 20, 1.2
+"""Values are counts if their variance over their mean is within this factor of 1."""
+
+
+class Law(NamedTuple):
+    """The variance is `dark + shot * light`. It is `proven` if it is no texture and grows with light."""
+
+    dark: float
+    shot: float
+    proven: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """The `cells` of a grid of this `shape` in which boxes of one size lie, with neighbours side by side."""
+
+    shape: tuple[int, int]
+    cells: NDArray[np.intp]
+
+    @classmethod
+    def of(cls, extents: NDArray[np.int32]) -> Self | None:
+        """None unless the boxes fill most of a grid."""
+        if (extents[:, 2:] != extents[0, 2:]).any():
+            return None
+        (tops, rows), (lefts, columns) = (np.unique(each, return_inverse=True) for each in extents.T[:2])
+        places, which = np.unique(columns * len(tops) + rows, return_inverse=True)
+        if 4 * len(places) < 3 * len(tops) * len(lefts):  # Columns of unequal length share few rows.
+            starts = np.searchsorted(places, places - places % len(tops))
+            rows = (np.arange(len(places)) - starts)[which]
+        shape = int(rows.max()) + 1, len(lefts)
+        return cls(shape, rows * shape[1] + columns) if 2 * len(places) > shape[0] * shape[1] else None
+
+    def expected(self, values: Floats) -> Floats:
+        """The mean around each value, in each channel. Weights from a count itself would favour low ones."""
+        from scipy.ndimage import gaussian_filter
+
+        known = np.isfinite(values).all(axis=1)
+        sums = np.zeros((self.shape[0] * self.shape[1], values.shape[1] + 1))
+        np.add.at(sums, self.cells[known], np.insert(values[known], 0, 1, axis=1))
+        sums = gaussian_filter(sums.reshape(*self.shape, -1), _PILOT_BLUR, axes=(0, 1)).reshape(sums.shape)
+        return sums[self.cells, 1:] / sums[self.cells, :1].clip(1e-300)
+
+    def law(self, values: Floats) -> Law | None:
+        """From the finest cosines of the blocks that have little else (Colom and Buades), in one channel."""
+        if (blocks := self._blocks(values)) is None:
+            return None
+        means, middle, fine = (
+            blocks[:, 0, 0] / _SIDE,
+            *((blocks[:, b] ** 2).mean(1) for b in (_MIDDLE, _FINE)),
+        )
+        terms = np.column_stack([np.ones(len(means)), means - means.min()])
+        parts = (np.median(fine) or fine.mean()) / 2 / (terms.mean(axis=0) + 1e-300) * terms.any(axis=0)
+        for _ in range(6):
+            ratios = middle / (terms @ parts + 1e-300)
+            calm = ratios <= max(_CALM, np.quantile(ratios, _CALMEST))
+            parts = variances.refit(parts, terms[calm], fine[calm], steps=12)
+        # Overlapping blocks share their noise, so the frame holds no more than this many numbers of it.
+        freedom = calm.mean() * self.shape[0] * self.shape[1] * _FINE.mean()
+        gain = freedom / 2 * np.log((fine[calm].mean() + 1e-300) / (terms[calm] @ parts + 1e-300)).mean()
+        dark, shot = parts[0] - parts[1] * means.min(), parts[1]
+        if (step := _count_step(values, means, fine, calm)) is not None:
+            return Law(-step * np.nanmin(values), step, True)
+        if gain <= _CONVINCING:
+            return Law(fine[calm].mean(), 0.0, False)
+        return Law(dark, shot, bool(np.mean(ratios <= _CALM) >= _LEAST_CALM))
+
+    def _blocks(self, values: Floats) -> Floats | None:
+        """The cosine transforms of overlapping blocks that lack no value; None if there are too few."""
+        from scipy.fft import dctn
+
+        if min(self.shape) < _SIDE:
+            return None
+        picture = np.full(self.shape, np.nan)
+        picture.flat[self.cells] = values
+        step = int((picture.size / _ENOUGH_BLOCKS) ** 0.5) + 1
+        blocks = sliding_window_view(picture, (_SIDE, _SIDE))[::step, ::step].reshape(-1, _SIDE, _SIDE)
+        blocks = blocks[np.isfinite(blocks).all(axis=(1, 2))]
+        return dctn(blocks, axes=(1, 2), norm="ortho") if len(blocks) >= _FEWEST_BLOCKS else None
+
+
+def _count_step(values: Floats, means: Floats, fine: Floats, calm: NDArray[np.bool_]) -> float | None:
+    """The light of one photon, if values go up from the lowest in steps that also explain their variance."""
+    levels = np.unique(values[np.isfinite(values)])
+    if len(levels) < _FEWEST_LEVELS:
+        return None
+    step = np.diff(levels)[np.diff(levels) > 1e-9 * np.ptp(levels)].min()
+    counts, expected = (levels - levels[0]) / step, step * (means - levels[0])
+    whole = counts[-1] < _MOST_COUNTS and np.abs(counts - np.rint(counts)).max() < 0.01
+    # Texture adds to the variance of all the blocks, and the choice of calm ones takes from theirs.
+    explained = fine.sum() * _FANO > expected.sum() and fine[calm].sum() <= _FANO * expected[calm].sum()
+    return float(step) if whole and explained else None
