@@ -130,6 +130,7 @@ def probed(recording: Recording) -> tuple[Calibration | None, list[Slip]]:
             continue
         if len(block.patterns) > _CHECK:
             if (timing := probed_timing(block.patterns, recording.raw.values[span])) is None:
+                flashes = []
                 continue
             if lag is None:
                 calibration = with_timing(calibration, recording.manifest.rig, timing)
@@ -138,7 +139,12 @@ def probed(recording: Recording) -> tuple[Calibration | None, list[Slip]]:
             lag, flashes = timing.lag, []
         flashes.append((block.patterns, span))
         marks.append(span.start)
-    if lag is not None and len(flashes) > 1 and _ends_out_of_step(recording, lag, flashes[0], flashes[-1]):
+    if (
+        lag is not None
+        and len(flashes) > 1
+        and len(flashes[0][0]) > _CHECK
+        and _ends_out_of_step(recording, lag, flashes[0], flashes[-1])
+    ):
         slips.append(Slip(range(marks[-2], recording.exposures), lag))
     return calibration, slips
 

@@ -19,6 +19,8 @@ _RECOVERY = 3
 _FEWEST_REPEATS = 6
 _ROUGH = 2.5
 """References that leave a smooth course by this many times their noise do not have one."""
+_PLAIN = 4.0
+"""A tone swings through 2.8 times its rms."""
 _BRIGHT = 50.0
 """The lamp is followed if its light is this many times the scatter of the dark readings."""
 
@@ -70,7 +72,7 @@ class References:
         """The `light` of exposures at `positions`, less the offset, and under the lamp as it was at first.
 
         A lamp that jumps has no smooth course. It is then followed `closely`, from visit to visit, or else
-        left to the judge, who can tell from the readings between visits where it jumped.
+        left to the judge, who can tell from the readings between visits where it jumped. So is faint drift.
         A `moving` scene changes the light that half-lit masks have in common, and is no reason to scale them.
         """
         dark, lit = self._dark(), self._sound()
@@ -79,9 +81,10 @@ class References:
         if not len(lit):
             return light - offset
         lamp = lit._trend(wanted)
-        if not lit._is_smooth():
-            if not (closely or moving):
-                return light - offset[:1]
+        smooth = lit._is_smooth()
+        if not (closely or moving or (smooth and lit._is_plain())):
+            return light - offset[:1]
+        if not smooth:
             lamp = np.column_stack([np.interp(wanted, lit.positions, each) for each in lit.light.T])
         lamp -= offset
         first, change, light = lamp[0], lamp[1:] - lamp[0], light - offset[1:]
@@ -120,6 +123,11 @@ class References:
             return True
         misfit = np.mean((self.light - self._trend(self.positions)) ** 2, axis=0)
         return bool(misfit.sum() <= np.sum(_ROUGH**2 * variance + 1e-5 * self.light.var(axis=0)))
+
+    def _is_plain(self) -> bool:
+        """Whether the course is more than hum could feign, by being sampled now and then."""
+        course = self._trend(self.positions)
+        return bool(np.ptp(course.sum(axis=1)) > _PLAIN * np.std((self.light - course).sum(axis=1)))
 
     def _trend(self, wanted: Indices) -> Floats:
         if not len(self):

@@ -17,6 +17,9 @@ from spc.errors import InputError
 from spc.reconstruction import noise
 from spc.reconstruction.shown import Shown
 
+_REFUTES = 2.0
+"""A dozen references may scatter this many times more than a calibration says, by chance."""
+
 
 def is_foreign(recording: Recording) -> bool:
     return bool(recording.manifest.plan["kind"] == "import")
@@ -68,14 +71,20 @@ def assemble(recording: Recording, exposure_light: Floats | None = None) -> Meas
         )
     calibration, references = recording.calibration, References.of(recording, exposure_light)
     sigma, samples, law = noise.measured(shown, exposure_light, calibration)
-    if sigma is None and not shown.solid and (variance := references.variance()) is not None:
-        sigma = np.sqrt(np.outer(1.0 + shown.paired, variance))
+    if not shown.solid and (variance := references.variance()) is not None:
+        repeated = np.sqrt(np.outer(1.0 + shown.paired, variance))
+        if sigma is None or repeated.mean() > _REFUTES * np.nanmean(sigma):
+            sigma = repeated
+    # A lone dark reading follows bright ones, so it takes a calibration to make it precise enough for boxes.
+    precise = (
+        bool(calibration) if shown.solid else not (references.lit.any() and is_all_on(shown)[known].any())
+    )
     measurements = Measurements(
         recording.shape,
         shown.stacks,
         values,
         flat=calibration.flat if calibration else None,
-        offset_known=len(references) > 0 and not (references.lit.any() and is_all_on(shown)[known].any()),
+        offset_known=len(references) > 0 and precise,
         noise=sigma,
         estimate=noise.estimated,
         noise_samples=samples,

@@ -103,18 +103,21 @@ def test_a_slip_in_autos_last_round_costs_that_round():
     )
 
 
-@pytest.mark.parametrize("fault", ["jump", "spike", "clipping"])
+@pytest.mark.parametrize("fault", ["jump", "spike", "blocked", "hum", "clipping", "glitches"])
 def test_faults_among_few_references_are_mended_or_doubted(fault):
     change = {
         "jump": lambda values, times: values + 150 * (times > 230),
         "spike": lambda values, times: values + 3000 * (times == 285),  # a dark reference
+        "blocked": lambda values, times: values * (abs(times - 200) > 8),
+        "hum": lambda values, times: values + 30 * np.sin(0.7 * times),
+        "glitches": lambda values, times: values * (1 + 0.3 * (times % 70 == 60)),
         "clipping": lambda values, times: values.clip(max=1045),
     }[fault]
     recording = spc.capture(Disturbed(PHOTOGRAPH, change), Hadamard(400, "multilevel", pairs=False))
     assert not recording.blocks[3].patterns.lit()[0].any() and list(recording.spans())[3][1].start == 285
     measurements = spc.measure(recording)
     errors = measurements.values[:, 0] - measurements.operator @ PHOTOGRAPH.ravel()
-    assert measurements.verdict == "unchecked" if fault == "clipping" else np.std(errors) < 1
+    assert measurements.verdict == "unchecked" if fault in ("clipping", "glitches") else np.std(errors) < 1
 
 
 def test_refine_loses_nothing_to_tiles_of_uneven_size():

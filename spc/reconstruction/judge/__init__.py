@@ -46,7 +46,9 @@ def judge(recording: Recording) -> Measurements:
     measurements = replace(assemble(recording, passed), findings=findings)
     if case is None:
         return replace(measurements, notes=(verdict.TOO_FEW[1],))
-    if case.courses.size:
+    # A drift that references vouch for is not left free, or it would take up a part of the coarse picture.
+    vouched = case.repeats and not case.moving and any(each.kind == "drift" for each in findings)
+    if case.courses.size and not vouched:
         measurements = replace(measurements, trends=case.both(case.courses)[0][case.usable])
     ruling, note = verdict.rule(case, measurements, recording)
     if ruling != "empty" and not case.shown.solid:
@@ -77,8 +79,9 @@ def examine(recording: Recording) -> tuple[Case | None, Floats, tuple[Finding, .
     references = References.of(recording, passed)
     if references.lit.any() and not solid:
         case = case.but(repeats=len(references.steps()), timed=probes.found_timing(recording))
+    measured = np.bincount(case.places.ravel(), minlength=len(passed)) > 0
     if case.timed:  # Then no reading of a probe can belong to a pattern.
-        case = case.but(sound=case.sound & (np.bincount(case.places.ravel(), minlength=len(passed)) > 0))
+        case = case.but(sound=case.sound & measured)
     if shown.scan:
         case = boxes.in_step(boxes.without_hum(case))
     elif not (solid or probes.is_aimed(recording) or _is_calm(case)):
@@ -87,6 +90,9 @@ def examine(recording: Recording) -> tuple[Case | None, Floats, tuple[Finding, .
             clipped[list(found.exposures)] |= found.kind == "clipping"
         case = levels.without_offset(pairs.mended(case, clipped))
     if case.timed:
+        case = levels.from_darkness(case, references)
+        if known and known.settling:  # Undoing that spreads a spoiled reading into the next.
+            case = case.but(sound=case.sound & ~np.roll(measured & ~case.sound, 1))
         passed[references.positions] = case.light[references.positions]
     corrected = np.where(case.usable[:, None], case.light[case.places], np.nan)
     passed[shown.first + shown.paired], passed[shown.first] = corrected[1], corrected[0]

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from spc.acquisition.references import References
 from spc.core.measurements import Measurements
 from spc.core.result import Finding
 from spc.reconstruction.judge.case import Case, worded
@@ -37,6 +38,12 @@ def without_offset(case: Case) -> Case:
     size = f" of about {offsets[0]:.2g}" if len(offsets) == 1 else ""
     finding = Finding("offset", f"The readings carry a constant offset{size}, which was subtracted.")
     return case.but(finding, light=case.light - offsets)
+
+
+def from_darkness(case: Case, references: References) -> Case:
+    """A course is found only up to a constant, which the dark references fix."""
+    dark = case.light[references.positions[~references.lit]]
+    return case.but(light=case.light - np.median(dark, axis=0)) if case.courses.size and len(dark) else case
 
 
 def with_sound_level(case: Case, measurements: Measurements, late: int) -> Measurements:

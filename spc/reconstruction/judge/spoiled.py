@@ -77,6 +77,8 @@ def standing_still(case: Case) -> Iterator[Hypothesis]:
             # One small step makes the next likelier, since both tend to lie where values are commonest.
             chance = 2 * max((np.count_nonzero(small) - (ends - starts).max() + 1) / len(steps), share)
             proven = (ends - starts) * -np.log(chance) > PROOF + np.log(len(steps))
+            if case.timed:  # Half-lit masks do all read alike where the scene has none of their detail.
+                proven &= np.abs(case.values[starts] - median(case.values)) > usual
             for start, end in zip(starts[proven], ends[proven], strict=True):
                 still[start : end + 1] = True
     if still.any():
@@ -102,7 +104,7 @@ def without_wild(case: Case) -> Case:
         # A blocked beam darkens a run of readings.
         dark = wild & (np.abs(case.values) < np.abs(fit.predicted) / 4) & case.shown.stacks[0].carries_offset
         wild &= alone | dark & (np.count_nonzero(dark[1:] & dark[:-1]) >= 0.65 * np.count_nonzero(dark))
-    wild |= _unlike_peers(case)
+    wild |= _unlike_peers(case) | (case.timed and _dark_runs(case))
     message = "Dropout: far from what all others predict, {readings} left out."
     return case.without("dropout", message, case.places[:, wild].ravel())
 
@@ -117,5 +119,19 @@ def _unlike_peers(case: Case) -> Flags:
     for group in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
         if labels[group[0]] and len(group) >= _FEWEST_PEERS:
             others = sizes[group[: -1 - len(group) // 32]]
-            wild[group] = sizes[group] > max(_SIGMAS * np.sqrt(np.mean(others**2)), least)
+            # Student's tails, and those of a pool of unlike strengths.
+            sigmas = _SIGMAS * (1 + 8 / len(group) + 2 * (labels[group[0]] < 0))
+            wild[group] = sizes[group] > max(sigmas * np.sqrt(np.mean(others**2)), least)
     return wild
+
+
+def _dark_runs(case: Case) -> Flags:
+    """Half-lit masks that pass next to nothing, for longer than chance allows: the beam was blocked."""
+    level, blocked = median(case.values), np.zeros(len(case.values), bool)
+    dark = (case.values * level < level**2 / 4) & ~case.shown.paired
+    starts, ends = np.flatnonzero(np.diff(dark, prepend=False, append=False)).reshape(-1, 2).T
+    chance = (np.count_nonzero(dark) - (ends - starts).max(initial=0) + 1) / len(dark)
+    if chance < 0.2:  # Under a few points of light, half of all masks are dark, and in long runs.
+        for start, end in zip(starts, ends, strict=True):
+            blocked[start:end] = (end - start - 1) * -np.log(chance) > PROOF + np.log(len(dark))
+    return blocked

@@ -23,6 +23,8 @@ _FEWEST_FOR_NOTHING = 48
 _LEVEL_SIGMAS, _LEAST_FIT = 6.0, 0.9
 _MOST_UNVOUCHED = 0.2
 """The share of the variance that may come from what could as well be a fault."""
+_ONE_DROPOUT = 16
+"""Spoiled readings this close together, as around a visit to the references, have one cause."""
 _MOST_UNSTEADY = 0.02
 """The same for what references prove to be one."""
 
@@ -91,6 +93,9 @@ def _reservation(case: Case, recording: Recording) -> str | None:
         spare = 0.33 if model.dense else 0.12 if model.alike else 0.02
         if model.expected @ (~case.usable & ~_shown_again(case, recording)) > spare * model.expected.sum():
             return "too many of the readings that matter were spoiled"
+    dropped = sorted(place for each in case.findings if each.kind == "dropout" for place in each.exposures)
+    if case.timed and np.count_nonzero(np.diff(dropped) > _ONE_DROPOUT) > 1:
+        return "readings dropped out again and again, which would not show among the coarse ones"
     if _lone_share(case) > _MOST_UNVOUCHED:
         return "a few lone readings dominate, and may be features of the scene or faults"
     if (
