@@ -45,7 +45,7 @@ class References:
 
     @classmethod
     def of(cls, recording: Recording, light: Floats) -> Self:
-        found = cls.none(recording.channels)
+        found = cls.none(light.shape[1])
         for block, span in recording.spans():
             if block.role == "probe" and not probes.has_flash(block.patterns):
                 found = found.with_visit(block.patterns, span.start, light[span])

@@ -130,6 +130,13 @@ def test_auto_tracks_an_edge_in_uneven_light():
     assert "tracked" in spc.capture(MockRig(EDGE, bench="lab"), Auto(600)).account
 
 
+def test_colours_are_judged_and_refined_together():
+    scene = data.astronaut()[::16, ::16] / 255
+    measurements = spc.measure(spc.capture(MockRig(scene, bench={"lag": 1}), Auto(400)))
+    assert measurements.verdict == "supported"
+    np.testing.assert_allclose(measurements.values, measurements.operator @ scene.reshape(-1, 3), atol=1e-3)
+
+
 def test_auto_beats_pairs_at_equal_exposures():
     rig = MockRig(PHOTOGRAPH)
     assert psnr(rig, Auto(1000), method="auto") > psnr(rig, Hadamard(500, "sequency"), method="auto") + 2
