@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spc.core.patterns import Atoms, Bits, Boxes, HadamardRows, Patterns
+from spc.core.patterns.placed import Placed
 from spc.operators import hadamard
 
 _BITS_PER_PRODUCT = 1 << 17
@@ -20,18 +21,23 @@ class Projector:
     """
 
     def __init__(self, image: NDArray[np.float64]) -> None:
-        self._channels = image.shape[2]
         headroom = 51 - (image.shape[0] * image.shape[1]).bit_length()
         grid = np.ldexp(1.0, np.maximum(np.frexp(np.abs(image).max(axis=(0, 1)))[1] - headroom, -900))
         coarse = np.rint(image / grid) * grid
         grid = np.ldexp(grid, -headroom)
         fine = np.rint((image - coarse) / grid) * grid
-        self._parts = np.concatenate([coarse, fine, np.ones((*image.shape[:2], 1))], axis=2)
+        self._hold(image.shape[2], np.concatenate([coarse, fine, np.ones((*image.shape[:2], 1))], axis=2))
+
+    def _hold(self, channels: int, parts: NDArray[np.float64]) -> None:
+        self._channels, self._parts = channels, parts
+        self._part: tuple[tuple[slice, slice], Projector] | None = None
         self._spectrum: tuple[hadamard.Basis, NDArray[np.float64]] | None = None
 
     def light(self, patterns: Patterns) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """For each exposure, the sum over its lit mirrors (exposures, channels) and their number."""
         match patterns:
+            case Placed():
+                return self._within(patterns.window).light(patterns.inner)
             case Boxes(coding="mask"):
                 lit = region = self._boxes(patterns)
             case Bits(coding="mask" | "pair"):
@@ -47,6 +53,14 @@ class Projector:
         if patterns.coding == "pair":
             lit = np.stack([lit, region - lit], axis=1).reshape(-1, lit.shape[1])
         return lit[:, : self._channels] + lit[:, self._channels : -1], lit[:, -1]
+
+    def _within(self, window: tuple[slice, slice]) -> "Projector":
+        """The same for part of the image, on the same grids."""
+        if self._part is None or self._part[0] != window:
+            part = object.__new__(Projector)
+            part._hold(self._channels, np.ascontiguousarray(self._parts[window]))
+            self._part = window, part
+        return self._part[1]
 
     @cached_property
     def _by_column(self) -> NDArray[np.float64]:

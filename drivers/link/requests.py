@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from drivers.link.messages import Identity
 from spc._support.limits import Shape
 from spc.core.patterns import Bits, Boxes, HadamardRows, Patterns
+from spc.core.patterns.placed import Placed, placed
 from spc.core.rig import Batch
 from spc.errors import InputError, RigError
 from spc.operators import hadamard
@@ -154,6 +155,8 @@ def detect(operation: Operation, argument: int, readings: int) -> Request:
 
 def show(batch: Batch, channels: int) -> Request:
     patterns = batch.patterns
+    if isinstance(patterns, Placed):
+        patterns = placed(Bits.showing(patterns.inner), patterns.shape, patterns.corner)
     if patterns.kind not in (Boxes.kind, Bits.kind, HadamardRows.kind):  # The protocol knows no others.
         patterns = Bits.showing(patterns)
     operation, parameters, items = _items(patterns)

@@ -1,5 +1,6 @@
 """Checked settings, the same from Python and from YAML."""
 
+import dataclasses
 from collections.abc import Callable
 from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar, dataclass_transform, get_type_hints
@@ -58,7 +59,7 @@ NonNegative = Annotated[float, Field(ge=0), _NUMBER]
 Positive = Annotated[float, Field(gt=0), _NUMBER]
 
 
-@dataclass_transform(frozen_default=True)
+@dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
 def settings(cls: type[T]) -> type[T]:
     """Make a frozen dataclass that checks its fields and refuses unknown ones."""
     config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)

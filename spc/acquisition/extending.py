@@ -6,6 +6,7 @@ from dataclasses import replace
 from spc._support.limits import Shape
 from spc.core.patterns import merge
 from spc.core.recording import Block, Manifest, Recording
+from spc.core.regions import inside
 from spc.errors import RecordingError
 from spc.plans.base import Conditions, Plan, Queries, queries_of
 from spc.plans.stand_in import StandIn
@@ -43,8 +44,9 @@ def extended(stored: Recording, wanted: Manifest, plan: Plan) -> Manifest:
             f"the {was.plan['kind']} plan makes its choices for one budget, and would have made others for a "
             "larger one. Use repeats, or capture into a new folder"
         )
-    shown = merge(block.patterns for block in stored.blocks if block.role == "measure")
-    if shown != merge(_Part(plan, 0, stored.measurements).run(stored.shape)):
+    own = inside(stored)
+    shown = merge(block.patterns for block in own.blocks if block.role == "measure")
+    if shown != merge(_Part(plan, 0, stored.measurements).run(own.shape)):
         raise refusal(
             f"with a larger budget, the {was.plan['kind']} plan does not begin with the patterns that were "
             "shown. Capture into a new folder"

@@ -13,6 +13,7 @@ from spc.acquisition.extending import extended, remainder
 from spc.acquisition.programme import Programme, checked_takes
 from spc.core.calibration import Calibration
 from spc.core.recording import Block, Frames, Manifest, Recording
+from spc.core.regions import Window
 from spc.core.rig import SATURATED, Batch, Readings, Rig
 from spc.errors import InputError, MiscountError, ReadingsLost, RecordingError, RigError
 from spc.plans.base import Plan, description_of, sized
@@ -64,8 +65,9 @@ def capture(
         else:
             manifest = replace(manifest, extends=stored.manifest.extends)
         earlier = stored.blocks[: manifest.extends]
-    programme = Programme(remainder(plan, earlier), manifest, earlier)
-    blocks = programme.blocks()
+    window = Window.of(manifest)
+    programme = Programme(remainder(plan, earlier), window.inner_manifest(), window.inner(earlier))
+    blocks = window.placing(programme.blocks())
     first = next(blocks)  # An impossible plan is refused here, before any folder is made.
     with ExitStack() as stack:
         journal = (

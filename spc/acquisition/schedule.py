@@ -26,11 +26,6 @@ _CHECKS, _LEAST_BETWEEN_CHECKS = 8, 96
 _UNKNOWN_MEMORY = 16
 _UNWATCHED = 64
 """A batch ends with a reference if more exposures than this have passed since the last."""
-_UNDONE_BY: dict[str, orientation.Orientation] = {
-    "turned-left": "turned-right",
-    "turned-right": "turned-left",
-}
-"""Every other orientation is its own inverse."""
 
 
 class _Spent(Exception):
@@ -119,7 +114,7 @@ class Schedule:
             return asked
         if not asked.solid:
             return Bits.from_masks(orientation.as_seen(asked.lit(), self._turn, axis=1), asked.coding)
-        back = _UNDONE_BY.get(self._turn, self._turn)
+        back = orientation.undone(self._turn)
         return Boxes(self._rig.shape, orientation.upright_boxes(asked.extents(), asked.shape, back))
 
     def _probe(self) -> Showing[None]:

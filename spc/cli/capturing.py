@@ -15,7 +15,7 @@ from spc.core.rig import Rig
 from spc.core.wavelengths import labelled
 from spc.errors import InputError
 from spc.files.plan_kinds import plan_for
-from spc.plans.base import Plan, queries_of
+from spc.plans.base import Plan, first_batch
 from spc.storage.journal import Journal
 
 
@@ -81,7 +81,7 @@ def _announcement(rig: Rig, plan: Plan, takes: int | None, frames: Frames | None
 
 
 def _duration(rig: Rig, plan: Plan) -> float | None:
-    first = next(queries_of(plan, rig.info.shape))
+    first = first_batch(plan, rig.info.shape)
     seconds = rig.seconds(first)
     if seconds is None or not plan.adaptive or plan.referenced:
         return seconds and seconds * plan.budget / len(first)

@@ -35,6 +35,7 @@ class Measurements:
     findings, notes, verdict:  what the judge made of the readings.
     noise_samples:  rows of noise alone, at any scale, which show how far channels share it.
     noise_law:      for a scan, each channel's variance in the dark and for each unit of light.
+    coverage:       the share of the frame that lies within the regions of the runs.
     """
 
     shape: Shape
@@ -50,6 +51,7 @@ class Measurements:
     verdict: Verdict = "unchecked"
     noise_samples: Floats | None = None
     noise_law: Floats | None = None
+    coverage: float = 1.0
 
     @cached_property
     def sigma(self) -> Floats:

@@ -28,6 +28,12 @@ def upright(image: NDArray[Any], orientation: Orientation, axis: int = 0) -> NDA
     return np.flip(turned, axis + 1) if mirrored else turned
 
 
+def undone(orientation: Orientation) -> Orientation:
+    """The inverse. Only the quarter turns are not their own."""
+    mirrored, turns = divmod(ORIENTATIONS.index(orientation), 4)
+    return orientation if mirrored else ORIENTATIONS[-turns % 4]
+
+
 def upright_boxes(boxes: NDArray[np.int32], shape: Shape, orientation: Orientation) -> NDArray[np.int32]:
     """Where rows of (top, left, height, width) on mirrors of this `shape` lie in the upright scene."""
     mirrored, turns = divmod(ORIENTATIONS.index(orientation), 4)

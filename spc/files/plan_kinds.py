@@ -10,7 +10,7 @@ from spc._support.own_code import OwnCode
 from spc._support.settings import Budget, settings
 from spc._support.yaml_files import FilePath, by_kind, validate
 from spc.errors import InputError
-from spc.plans.base import Plan, description_of, sized
+from spc.plans.base import CheckedRegion, Plan, description_of, sized
 
 KINDS = {
     name.lower(): f"spc.plans:{name}"
@@ -39,6 +39,7 @@ class GivenFile:
     masks: Annotated[Any, BeforeValidator(_file_or_array)]
     pairs: bool = False
     budget: Budget | None = None
+    region: CheckedRegion | None = None
     axis: Literal["first", "last"] | None = None
     column_major: bool = False
     flip: Literal["vertical", "horizontal", "both"] | None = None
@@ -49,11 +50,12 @@ class GivenFile:
         from spc.plans.given import Given
 
         if isinstance(self.masks, np.ndarray):  # From a study made in Python.
-            return Given(self.masks, self.pairs, budget=self.budget)
+            return Given(self.masks, self.pairs, budget=self.budget, region=self.region)
         layout = self.axis, self.column_major, self.flip
+        shape = self.region[2:] if self.region else shape
         stack = Import("", str(self.masks), Matching(shape, self.pairs, False, *layout)).stack()
         try:
-            return Given(stack, self.pairs, budget=self.budget)
+            return Given(stack, self.pairs, budget=self.budget, region=self.region)
         except InputError as error:
             advice = " Masks of -1 and +1 need `pairs: true`." * (stack.coding == "signed")
             raise InputError(f"{self.masks}: {error}{advice}") from None

@@ -9,6 +9,7 @@ from scipy.ndimage import uniform_filter
 from spc.acquisition.probes import with_lag
 from spc.core.orientation import upright
 from spc.core.recording import Recording
+from spc.core.regions import inside
 from spc.decoders.edges import map as steps
 from spc.decoders.imaging import linear
 from spc.operators.sensing import Sensing
@@ -31,6 +32,7 @@ class Preview:
         self._lag = self._diagnosed = 0
 
     def __call__(self, recording: Recording) -> NDArray[np.float64]:
+        recording = inside(recording)
         if corrections(recording) is None:
             self._follow_lag(recording)
             calibration = with_lag(None, recording.manifest.rig, self._lag)

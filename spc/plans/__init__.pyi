@@ -9,3 +9,4 @@ from .rademacher import Rademacher as Rademacher
 from .raster import Raster as Raster
 from .refine import Refine as Refine
 from .track import Track as Track
+from .within import Within as Within

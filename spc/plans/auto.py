@@ -5,7 +5,7 @@ import numpy as np
 from spc._support.limits import Shape
 from spc._support.settings import Budget, Positive, Seed, settings
 from spc.plans import one_edge, refine
-from spc.plans.base import Conditions, Plan, Queries
+from spc.plans.base import Conditions, Queries, Regional
 from spc.plans.track import Track
 
 _FEWEST_FOR_PROBES = 96
@@ -19,7 +19,7 @@ _WORTH_WAITING = 10
 
 
 @settings
-class Auto(Plan):
+class Auto(Regional):
     """Learns the bench and the kind of scene, and then refines a picture or tracks an edge.
 
     exposures:  the most that it takes, with every probe. `recording.account` says how they were spent.

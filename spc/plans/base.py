@@ -2,23 +2,29 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
-from dataclasses import dataclass, fields, is_dataclass, replace
-from typing import Any, ClassVar
+from dataclasses import dataclass, field, fields, is_dataclass, replace
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
 from spc import plans
 from spc._support.arguments import expect
 from spc._support.describing import plain
 from spc._support.limits import Shape
-from spc._support.settings import count_of
+from spc._support.settings import Count, count_of, settings
 from spc.core.patterns import Coding, Patterns
+from spc.core.patterns.placed import placed
+from spc.core.regions import Region
 from spc.errors import InputError
 from spc.plans.showable import showable
 
 Queries = Generator[Patterns, NDArray[np.float64], Any]
 """What it returns in the end, if anything, is a sentence or two on what it chose and why."""
+
+_Place = Annotated[int, Field(ge=0)]
+CheckedRegion = tuple[_Place, _Place, Count, Count]
 
 _BATCH_PATTERNS = 32768
 _BATCH_BYTES = 4 << 20
@@ -89,14 +95,32 @@ class Plan(ABC):
             holders = (self, *(cls for cls in type(self).__mro__ if cls not in Plan.__mro__))
             names = [name for holder in holders for name in vars(holder) if not name.startswith("_")]
             names = [name for name in names if name in vars(self) or _is_setting(getattr(type(self), name))]
+        names = [name for name in names if name != "region" or getattr(self, name) is not None]
         kind = getattr(self, "kind", type(self).__name__)
         return plain({"kind": kind} | {name: getattr(self, name) for name in names})
 
 
-class Whole(Plan):
+class Placeable(Plan):
+    """A plan that may be spent on a `region`: (top, left, height, width) in the upright picture.
+
+    It then runs as on a frame of that size, and the other mirrors stay off.
+    """
+
+    region: Region | None
+
+
+@settings
+class Regional(Placeable):
+    """The same, for plans that are made of settings."""
+
+    region: CheckedRegion | None = field(default=None, kw_only=True)
+
+
+class Whole(Regional):
     """A fixed plan of whole-frame patterns, which are shown as `pairs` or else once, among references."""
 
-    pairs: bool
+    if TYPE_CHECKING:  # Declared here, it would become the first argument of every subclass.
+        pairs: bool
 
     @property
     def exposures_per_measurement(self) -> int:  # type: ignore[override]
@@ -123,12 +147,19 @@ def _is_ours(plan: Plan) -> bool:
     return type(plan).__module__.startswith("spc.")
 
 
+def frame_of(plan: Plan, shape: Shape) -> Shape:
+    """The frame on which a plan runs: its region, or else the rig's `shape`."""
+    return plan.region[2:] if isinstance(plan, Placeable) and plan.region else shape
+
+
 def sized(plan: Any, shape: Shape) -> Any:
     """The plan, with a budget that is a share of the pixels turned into a number for this frame."""
     if not (isinstance(plan, Plan) and _is_ours(plan) and isinstance(getattr(plan, "budget", 0), str)):
         return plan
     ours: Any = plan
-    return replace(ours, **{"exposures" if plan.limited else "budget": count_of(plan.budget, shape)})
+    return replace(
+        ours, **{"exposures" if plan.limited else "budget": count_of(plan.budget, frame_of(plan, shape))}
+    )
 
 
 def description_of(plan: Plan) -> dict[str, Any]:
@@ -138,6 +169,8 @@ def description_of(plan: Plan) -> dict[str, Any]:
     if not isinstance(budget := getattr(plan, "budget", None), int | np.integer) or budget < 1:
         raise InputError(f"{name} needs a `budget`, its number of measurements, not {budget!r}.")
     described = plain({"kind": name, "budget": budget} | plan.describe())
+    if "region" in described and not isinstance(plan, Placeable):
+        described["own region"] = described.pop("region")
     kind = str(described["kind"])
     taken = not _is_ours(plan) and kind.lower() in ("import", *map(str.lower, dir(plans)))
     return described | {"kind": f"own {kind}" if taken else kind}
@@ -148,6 +181,12 @@ def queries_of(plan: Plan, shape: Shape, conditions: Conditions | None = None) -
     if not _is_ours(plan):
         return _checked(plan, shape)
     return sized(plan, shape).run_under(shape, conditions or Conditions())
+
+
+def first_batch(plan: Plan, shape: Shape) -> Patterns:
+    """As the rig is asked to show it, for timing. A region is taken to lie at the frame's corner."""
+    height, width = map(min, frame_of(plan, shape), shape)
+    return placed(next(queries_of(plan, (height, width))), shape, (0, 0))
 
 
 def _checked(plan: Plan, shape: Shape) -> Queries:

@@ -8,13 +8,13 @@ from spc._support.limits import Shape
 from spc._support.settings import Budget, Count, NonNegative, settings
 from spc.core.patterns import Boxes
 from spc.errors import InputError
-from spc.plans.base import Plan, Queries, centres
+from spc.plans.base import Queries, Regional, centres
 from spc.plans.rademacher import column_count
 from spc.plans.steps import Light, halving_row, look, mosaic, quantiles, survey
 
 
 @settings
-class Bisect(Plan):
+class Bisect(Regional):
     """In each of `columns` columns, read the pixel at the posterior's median and update by Bayes' rule.
 
     `levels` are (top, bottom) and `noise` is the standard deviation of one pixel's reading. If either is

@@ -7,13 +7,13 @@ from spc._support.limits import Shape, check_size
 from spc._support.settings import Budget, settings
 from spc.core.patterns import Bits
 from spc.errors import InputError
-from spc.plans.base import Plan, Queries, batches
+from spc.plans.base import Queries, Regional, batches
 
 _PHASES = 3
 
 
 @settings
-class Fourier(Plan):
+class Fourier(Regional):
     """All on, and then dithered sinusoids from coarse to fine, each in three phase steps of one exposure.
 
     The recording holds the masks as shown, so decoders use the dither as well as the fringes.

@@ -9,24 +9,32 @@ from spc._support.describing import digest, plain
 from spc._support.limits import Shape
 from spc._support.settings import count_of
 from spc.core.patterns import Patterns
+from spc.core.regions import Region
 from spc.errors import InputError
-from spc.plans.base import Plan, Queries, batches
+from spc.plans.base import Placeable, Queries, batches
 from spc.plans.shortest import shortest
 from spc.plans.showable import packed, showable
 
 
-class Given(Plan):
+class Given(Placeable):
     """Shows `masks` (count, height, width) in order: bool, 0 and 1, or 0 and 255.
 
     pairs:   follow each mask with its complement, and measure the difference. Masks may then be -1 and +1.
     budget:  show only the first so many.
+    region:  where on the frame to show them, as (top, left, height, width). They have its size.
     """
 
     kind = "given"
 
     def __init__(
-        self, masks: ArrayLike | Patterns, pairs: bool = False, *, budget: int | str | None = None
+        self,
+        masks: ArrayLike | Patterns,
+        pairs: bool = False,
+        *,
+        budget: int | str | None = None,
+        region: Region | None = None,
     ) -> None:
+        self.region = region
         if isinstance(masks, Patterns):
             patterns = showable(masks, masks.shape, pairs)[0]
             if pairs and patterns.coding != "pair":
@@ -51,7 +59,8 @@ class Given(Plan):
     def describe(self) -> dict[str, Any]:
         masks = digest(str(plain(self.patterns)).encode())
         pairs = self.patterns.coding == "pair"
-        return {"kind": self.kind, "budget": int(self.budget), "pairs": pairs, "masks": masks}
+        where = {} if self.region is None else {"region": plain(self.region)}
+        return {"kind": self.kind, "budget": int(self.budget), "pairs": pairs, "masks": masks, **where}
 
     def __repr__(self) -> str:
         return "<Given: {budget} masks {masks}, pairs={pairs}>".format(**self.describe())

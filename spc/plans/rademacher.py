@@ -7,7 +7,7 @@ from spc._support.limits import Shape, check_size
 from spc._support.settings import Budget, Count, Seed, settings
 from spc.core.patterns import Bits
 from spc.errors import InputError
-from spc.plans.base import Plan, Queries, Whole, batches, centres
+from spc.plans.base import Queries, Regional, Whole, batches, centres
 
 
 def column_count(columns: int | None, budget: int, shape: Shape) -> int:
@@ -29,7 +29,7 @@ def _check_storage(budget: int, pixels: int) -> None:
 
 
 @settings
-class Columns(Plan):
+class Columns(Regional):
     """Projections of evenly spaced columns, taken in turn so that any prefix covers the frame."""
 
     kind = "columns"

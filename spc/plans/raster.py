@@ -6,11 +6,11 @@ from spc._support.limits import Shape
 from spc._support.settings import Budget, settings
 from spc.core.patterns import Boxes
 from spc.errors import InputError
-from spc.plans.base import Plan, Queries, batches, centres
+from spc.plans.base import Queries, Regional, batches, centres
 
 
 @settings
-class Raster(Plan):
+class Raster(Regional):
     """Single pixels on a uniform lattice. An uneven budget gives some columns one pixel more."""
 
     kind = "raster"

@@ -9,7 +9,7 @@ from spc._support.settings import Budget, Positive, Seed, settings
 from spc.core.patterns import Coding, Patterns
 from spc.operators.tiles import Indices
 from spc.plans import witnesses
-from spc.plans.base import Conditions, Plan, Queries
+from spc.plans.base import Conditions, Queries, Regional
 from spc.plans.multilevel import SIDE, Floats, Levels
 from spc.plans.survey import Survey
 
@@ -26,7 +26,7 @@ Reading = Generator[Patterns, Floats, bool]
 
 
 @settings
-class Refine(Plan):
+class Refine(Regional):
     """A coarse picture first, and then a few rounds of the scales and directions that are strong in it.
 
     until:  stop once the picture's estimated PSNR is this many dB. Each round then waits for a decoder.

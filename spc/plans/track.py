@@ -7,7 +7,7 @@ from spc._support.limits import Shape
 from spc._support.settings import Budget, settings
 from spc.core.patterns import Bits, Boxes, Patterns
 from spc.plans import multiplex
-from spc.plans.base import Plan, Queries, centres
+from spc.plans.base import Queries, Regional, centres
 from spc.plans.steps import (
     Floats,
     Indices,
@@ -28,7 +28,7 @@ _CERTAIN = 0.003
 
 
 @settings
-class Track(Plan):
+class Track(Regional):
     """Locate the boundary in a few columns, then in more wherever it is least certain.
 
     vertical:  the boundary runs from top to bottom, between a left and a right region.

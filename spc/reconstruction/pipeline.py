@@ -1,11 +1,11 @@
 """From a recording to a picture."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from spc._support import own_code
 from spc.core.measurements import Measurements
 from spc.core.recording import Recording
+from spc.core.regions import Window, inside
 from spc.core.result import Result
 from spc.errors import InputError
 from spc.reconstruction import METHODS
@@ -20,15 +21,43 @@ from spc.reconstruction.judge import judge
 from spc.reconstruction.judge.verdict import upheld
 from spc.reconstruction.measuring import assemble, upright
 from spc.reconstruction.pixel_errors import with_error
+from spc.reconstruction.regions import around, measurements_on, result_on
+
+if TYPE_CHECKING:
+    from spc.reconstruction.runs import Runs
 
 Decoder = Callable[..., Result | ArrayLike]
 """Takes Measurements and any options, and returns a picture (height, width[, channels]) or a Result."""
 
 
-def measure(recording: Recording, *, diagnose: bool = True) -> Measurements:
-    """What `reconstruct` gives a decoder: calibrated, upright and, if `diagnose`, with faults corrected."""
-    if not isinstance(recording, Recording):
-        raise InputError(f"Expected a recording, not {recording!r:.80}. spc.load(folder) opens one.")
+def measure(recording: Recording | Sequence[Recording], *, diagnose: bool = True) -> Measurements:
+    """What `reconstruct` gives a decoder: calibrated, upright and, if `diagnose`, with faults corrected.
+
+    These are on the whole frame, while a decoder's frame is only the plan's region, if it has one.
+    """
+    runs, windows = _runs(recording)
+    region = around([window.region for window in windows])
+    own = _together(runs, windows, diagnose).measurements() if runs[1:] else _measured(runs[0], diagnose)
+    return measurements_on(windows[0].frame, region, own)
+
+
+def _runs(given: Recording | Sequence[Recording]) -> tuple[list[Recording], list[Window]]:
+    """Each run as if its region were the frame, and where that lies."""
+    runs: Any = given if isinstance(given, list | tuple) and given else [given]
+    for run in runs:
+        if not isinstance(run, Recording):
+            raise InputError(f"Expected a recording, not {run!r:.80}. spc.load(folder) opens one.")
+    return [inside(run) for run in runs], [Window.of(run.manifest) for run in runs]
+
+
+def _together(runs: list[Recording], windows: list[Window], diagnose: bool) -> "Runs":
+    from spc.reconstruction.runs import Runs, check_alike
+
+    check_alike(windows)
+    return Runs.of([_measured(run, diagnose) for run in runs], windows, diagnose)
+
+
+def _measured(recording: Recording, diagnose: bool) -> Measurements:
     if recording.manifest.frames not in (None, 1):
         raise InputError("Each frame of a film has its own measurements: give recording.take(number).")
     measured = judge if diagnose else assemble
@@ -47,7 +76,11 @@ def measure(recording: Recording, *, diagnose: bool = True) -> Measurements:
 
 
 def reconstruct(
-    recording: Recording, method: str | Decoder = "auto", *, diagnose: bool = True, **options: Any
+    recording: Recording | Sequence[Recording],
+    method: str | Decoder = "auto",
+    *,
+    diagnose: bool = True,
+    **options: Any,
 ) -> Result:
     """Decode a recording. `options` go to the decoder, as in `method="map", levels=(-1, 1)`.
 
@@ -56,16 +89,24 @@ def reconstruct(
     the patterns raise MisfitError. If they show no scene, the `verdict` is "empty" and the picture is flat.
     With `diagnose=False` they are decoded as they are, and the verdict is "unchecked".
     The frames of a film are decoded together by the default method, and one by one by any other.
+    A list of recordings of one scene gives one picture.
     """
     name, decode = _decoder(method, options)
-    if getattr(recording, "frames", None) is not None:
+    runs, windows = _runs(recording)
+    if len(runs) > 1:
+        together = _together(runs, windows, diagnose)
+        result = _decoded(name, decode, together.measurements())
+        if name in ("auto", "learned") and result.uncertainty is not None:
+            result = replace(result, uncertainty=partial(together.error, result.image))
+    elif runs[0].frames is not None:
         from spc.reconstruction import films
 
-        measured, alone = partial(measure, diagnose=diagnose), partial(_decoded, name, decode)
-        result = films.reconstruct(recording, measured, alone, together=method == "auto")
+        measured, alone = partial(_measured, diagnose=diagnose), partial(_decoded, name, decode)
+        result = films.reconstruct(runs[0], measured, alone, together=method == "auto")
     else:
-        result = _decoded(name, decode, measure(recording, diagnose=diagnose))
-    return replace(result, wavelengths=recording.manifest.rig.wavelengths)
+        result = _decoded(name, decode, _measured(runs[0], diagnose))
+    result = replace(result, wavelengths=runs[0].manifest.rig.wavelengths)
+    return result_on(windows[0].frame, [window.region for window in windows], result)
 
 
 def _decoded(name: str, decode: Decoder, measurements: Measurements) -> Result:

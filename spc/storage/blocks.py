@@ -10,6 +10,7 @@ import numpy as np
 
 from spc._support.limits import Shape
 from spc.core.patterns import KINDS
+from spc.core.patterns.placed import Placed, placed
 from spc.core.recording import Block
 from spc.errors import RecordingError
 
@@ -25,7 +26,7 @@ def encode(block: Block, same_as: int | None = None) -> list[bytes | memoryview]
     """
     patterns = block.patterns
     dtypes = patterns.stored if same_as is None else {}
-    arrays = {name: np.ascontiguousarray(getattr(patterns, name), dtype) for name, dtype in dtypes.items()}
+    arrays = {name: np.ascontiguousarray(patterns.arrays()[name], dtype) for name, dtype in dtypes.items()}
     described = {"kind": patterns.kind, "role": block.role, **patterns.common()}
     if same_as is not None:
         described = {"kind": "again", "role": block.role, "block": same_as}
@@ -92,6 +93,10 @@ def _block(header: dict[str, Any], payload: memoryview, earlier: list[Block]) ->
         if header["block"] not in range(len(earlier)):
             raise RecordingError(f"block {len(earlier) + 1} repeats one that does not come before it")
         return Block(earlier[header["block"]].patterns, role, take)
+    frame, region = header["shape"], None
+    if kind == Placed.kind:
+        kind, region = header.pop("of"), header.pop("region")
+        header["shape"] = region[2:]
     cls = KINDS[kind]
     fields: dict[str, Any] = {
         key: tuple(value) if isinstance(value, list) else value for key, value in header.items()
@@ -102,4 +107,5 @@ def _block(header: dict[str, Any], payload: memoryview, earlier: list[Block]) ->
         # A copy is aligned and writable, so compiled kernels see one array type whatever its origin.
         fields[name] = stored.copy()
         offset += stored.nbytes
-    return Block(cls(**fields), role, take)
+    patterns = cls(**fields)
+    return Block(placed(patterns, tuple(frame), tuple(region[:2])) if region else patterns, role, take)

@@ -54,7 +54,9 @@ for module in (spc, spc.plans, spc.studies, spc.solvers, drivers, *parts, calibr
                 print(name)
 print(inspect.signature(spc.plans.Columns))
 """
-    assert re.fullmatch(r"\(budget: int, columns: [^,]+ = None, seed: int = 0\)\n", fresh(code))
+    assert re.fullmatch(
+        r"\(budget: int, columns: [^,]+ = None, seed: int = 0, \*, region: .+\)\n", fresh(code)
+    )
     assert list(inspect.signature(spc.plans.Given).parameters)[:2] == ["masks", "pairs"]
 
 

@@ -28,14 +28,14 @@ def _test(path: Path) -> None:
     from spc.errors import RigError
     from spc.files.plan_kinds import plan_for
     from spc.plans import Rademacher
-    from spc.plans.base import queries_of
+    from spc.plans.base import first_batch
 
     described = experiment.read(path)
     with described.rig.open() as rig:
         plan = described.plan and plan_for(described.plan, rig.info.shape)
         say("rig", rig.info.name)
         say("frame", "{}x{}, {} channel(s)".format(*rig.info.shape, rig.info.channels))
-        rate = selftest.rate(rig, next(queries_of(plan or Rademacher(768), rig.info.shape)))
+        rate = selftest.rate(rig, first_batch(plan or Rademacher(768), rig.info.shape))
         say("rate", f"{rate:,.{0 if rate > 100 else 1}f} exposures a second")
         if plan is not None:
             exposures = plan.exposures

@@ -39,6 +39,9 @@ def command(
     method: Method = "auto",
     levels: Levels = None,
     as_read: AsRead = False,
+    combine: Annotated[
+        bool, typer.Option("--combine", help="The runs are of one scene: decode them into one picture.")
+    ] = False,
     force: Force = False,
     jobs: Annotated[int | None, typer.Option(help="Local processes; all cores when left out.")] = None,
     scheduler: Annotated[str | None, typer.Option(help="Address of a Dask scheduler.")] = None,
@@ -48,9 +51,9 @@ def command(
     from spc.files.exporting.runs import decode_runs
 
     failures = 0
-    with progress_bar("Decoding", len(runs)) as show:
+    with progress_bar("Decoding", 1 if combine else len(runs)) as show:
         outcomes = decode_runs(
-            runs, outputs, decoder_options(method, levels, as_read), force, jobs, scheduler
+            runs, outputs, decoder_options(method, levels, as_read), force, jobs, scheduler, combine
         )
         for done, outcome in enumerate(outcomes, 1):
             show(done)
@@ -68,6 +71,6 @@ def command(
                 failures += 1
                 print(f"Error: {outcome.run}: no scene is evident in the readings.", file=sys.stderr)
     if failures:
-        if len(runs) > 1:
+        if len(runs) > 1 and not combine:
             print(f"{failures} of {len(runs)} runs failed.", file=sys.stderr)
         raise typer.Exit(1)

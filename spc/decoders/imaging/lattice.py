@@ -39,7 +39,9 @@ class Lattice:
         if only_boxes:
             samples = min(samples, 2 * len(measurements))
         most = max(_POINTS_PER_MEASUREMENT * len(measurements), _FEW_POINTS) if local else np.inf
-        self.shape = _thinned((len(rows), len(columns)), min(most, _POINTS_PER_SAMPLE * samples))
+        self.shape = _thinned(
+            (len(rows), len(columns)), min(most, _POINTS_PER_SAMPLE * samples / measurements.coverage)
+        )
         self.is_frame = self.shape == frame and bool(covered.all())
         self.pixels_per_point = len(rows) * len(columns) / (self.shape[0] * self.shape[1])
         self.overshoots = only_boxes and self.pixels_per_point > 1

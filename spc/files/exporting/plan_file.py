@@ -7,6 +7,7 @@ from spc._support import yaml_files
 from spc._support.limits import Shape
 from spc._support.settings import settings
 from spc.core.recording import Block, Manifest, Recording
+from spc.core.regions import Window
 from spc.core.rig import Readings, RigInfo
 from spc.errors import InputError
 from spc.files.plan_kinds import AnyPlan, plan_for
@@ -31,5 +32,6 @@ def planned(path: Path, shape: Shape) -> Recording:
         raise InputError(
             f"The {kind} plan chooses each mask from the readings so far, so it has none to export."
         )
-    blocks = tuple(Block(patterns) for patterns in queries_of(plan, shape))
-    return Recording(Manifest(RigInfo("export", shape), described), blocks, Readings.join([]), False)
+    window = Window.of(manifest := Manifest(RigInfo("export", shape), described))
+    blocks = tuple(window.outer(Block(patterns)) for patterns in queries_of(plan, window.region[2:]))
+    return Recording(manifest, blocks, Readings.join([]), False)

@@ -21,7 +21,7 @@ _PLACEHOLDER = "{run}"
 class Outcome:
     """What became of one run: a `result` that is now in `files`, or an `error`."""
 
-    run: Path
+    run: str
     files: list[Path]
     result: Result | None = None
     error: str = ""
@@ -34,9 +34,16 @@ def decode_runs(
     force: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
+    combine: bool = False,
 ) -> Iterator[Outcome]:
-    """Decode each run with `options` for `spc.reconstruct`. All targets are checked before any decoding."""
-    targets = [[_target(output, name, len(runs) > 1) for output in outputs] for name in _names(runs)]
+    """Decode each run with `options` for `spc.reconstruct`. All targets are checked before any decoding.
+
+    With `combine`, the runs are of one scene and make one picture.
+    """
+    groups, names = (
+        ([list(runs)], ["+".join(_names(runs))]) if combine else ([[run] for run in runs], _names(runs))
+    )
+    targets = [[_target(output, name, len(groups) > 1) for output in outputs] for name in names]
     taken: set[str] = set()
     for file in (file for files in targets for file in files):
         check_target(file, force)
@@ -45,8 +52,10 @@ def decode_runs(
                 raise InputError(f"Two results would be written to {each}. Name each run and output once.")
             taken.add(name)
     # Workers only read, and by absolute path: a cluster's have their own working folders.
-    decoded = run_each(partial(_decode, options), [run.absolute() for run in runs], jobs, scheduler)
-    for run, files, reply in zip(runs, targets, decoded, strict=True):
+    paths = [[run.absolute() for run in group] for group in groups]
+    decoded = run_each(partial(_decode, options), paths, jobs, scheduler)
+    for group, files, reply in zip(groups, targets, decoded, strict=True):
+        run = " + ".join(map(str, group))
         if isinstance(reply, str):
             yield Outcome(run, files, error=reply)
             continue
@@ -74,14 +83,14 @@ def _target(output: Path, name: str, several: bool) -> Path:
     return output.with_name(f"{output.stem}-{name}{output.suffix}") if several else output
 
 
-def _decode(options: dict[str, Any], run: Path) -> tuple[Result, dict[str, Any]] | str:
+def _decode(options: dict[str, Any], runs: list[Path]) -> tuple[Result, dict[str, Any]] | str:
     try:
-        recording = load(run)
+        recordings = list(map(load, runs))
         with own_code.reported():
-            result = reconstruct(recording, **options)
+            result = reconstruct(recordings, **options)
         _ = result.error  # Worked out here, it need not be by the one process that writes the files.
     except (SpcError, OSError) as error:
         return str(error)
     except Exception as error:  # Not even a fault of ours may cost the other runs.
         return f"Decoding failed with {error!r}."
-    return result, origin(recording)
+    return result, origin(recordings[0]) if len(runs) == 1 else {"runs": list(map(origin, recordings))}
