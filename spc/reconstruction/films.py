@@ -98,9 +98,9 @@ def _decoded(
         margin = min(_MARGIN, size // 3)
         window, first = list(islice(run, size)), 0
         while following := list(islice(run, size - 2 * margin)):
-            yield from _jointly(window, alone)[first : size - margin]
+            yield from _jointly(window, slice(first, size - margin), alone)
             window, first = window[size - 2 * margin :] + following, margin
-        yield from _jointly(window, alone)[first:]
+        yield from _jointly(window, slice(first, None), alone)
 
 
 def _shared_lattice(measurements: Measurements) -> tuple[int, ...] | None:
@@ -114,20 +114,20 @@ def _shared_lattice(measurements: Measurements) -> tuple[int, ...] | None:
 
 
 def _jointly(
-    window: list[tuple[int, Measurements]], alone: Callable[[Measurements], Result]
+    window: list[tuple[int, Measurements]], kept: slice, alone: Callable[[Measurements], Result]
 ) -> list[Decoded]:
     from spc.decoders.film import joint
 
-    if len(window) == 1:
-        return [(number, alone(measurements)) for number, measurements in window]
     film, results = [measurements for _, measurements in window], []
+    if len(film) == 1 or not joint.helps(film):
+        return [(number, alone(measurements)) for number, measurements in window[kept]]
     for place, ((number, measurements), image) in enumerate(zip(window, joint.decode(film), strict=True)):
         # Copies of the measurements have none of their caches, which could not be pickled.
         recent = [replace(each) for each in film[max(place - _MARGIN - 1, 0) : place + 1]]
         uncertainty = partial(joint.error, recent, image) if place else None
         result = Result(image, "film", {"window": len(film)}, uncertainty=uncertainty)
         results.append((number, replace(result, verdict=measurements.verdict, notes=measurements.notes)))
-    return results
+    return results[kept]
 
 
 def _room(shape: tuple[int, ...]) -> Floats:

@@ -58,23 +58,24 @@ def averaged(
     measurements = measure(replace(first, manifest=replace(first.manifest, calibration=calibration), raw=raw))
     # Readings that no repeat could give were flagged as clipped, and have been reported as what they were.
     further = [finding for finding in measurements.findings if finding.kind != "clipping"]
-    scatter = np.sqrt(np.mean(read + shot * abs(mean)))
-    if (
-        diagnose
-        and MOVED not in further
-        and _has_moved(assemble(first, lights[0]), scatter, mean[Shown.of(first).first[1:]].compressed())
-    ):
+    if diagnose and MOVED not in further and _has_moved(first, table):
         measurements, further = replace(measurements, verdict="unchecked"), [MOVED, *further]
     note = f"The mean of {len(takes)} repeats, whose scatter gave the noise."
     return replace(measurements, findings=(*takes.findings(), *further), notes=(*measurements.notes, note))
 
 
-def _has_moved(first: Measurements, scatter: float, light: Floats) -> bool:
-    """Whether a reading's `scatter` from repeat to repeat is far beyond the noise within the first."""
-    if first.noise is None:
+def _has_moved(first: Recording, table: Any) -> bool:
+    """Whether repeats differ by far more than the noise that twins or references show."""
+    uncalibrated = replace(first, manifest=replace(first.manifest, calibration=None))
+    within, shown = assemble(uncalibrated, table.mean(axis=0).filled(np.nan)).noise, Shown.of(first)
+    if within is None:
         return False
-    noise = np.sqrt(np.mean(first.noise**2 / first.each(lambda stack: stack.per_pattern)[:, None]))
-    return matters(scatter, noise, light)
+    read = table[:, shown.first[1:]]  # The first may be the all-on mask.
+    # What is left of a drift is much the same from one reading to the next.
+    steps = np.ma.diff(_deviations(read, read.mean(axis=0)), axis=1)
+    scatter = np.sqrt(np.mean(steps**2) / 2 * len(table) / (len(table) - 1))
+    noise = np.sqrt(np.mean(within**2) / (1 + shown.paired.mean()) * len(table))
+    return matters(scatter, noise, read.compressed())
 
 
 def _deviations(table: Any, usual: Any) -> Any:

@@ -33,10 +33,10 @@ def test_frames_together_beat_each_frame_alone(film):
 def test_a_cut_leaves_no_ghost():
     before, after = reels.photograph("camera", 32), reels.photograph("astronaut", 32)
     found = spc.reconstruct(filmed(np.array([before] * 3 + [after] * 3))).frames
-    uncut = spc.reconstruct(filmed(np.array([after] * 6))).frames
+    uncut = spc.reconstruct(filmed(np.array([after] * 3))).frames
     difference = before - after
-    assert abs(np.sum((found[3] - uncut[3]) * difference) / np.sum(difference**2)) < 0.04
-    assert reels.psnr(found[3], after) > reels.psnr(uncut[3], after) - 3
+    assert abs(np.sum((found[3] - uncut[0]) * difference) / np.sum(difference**2)) < 0.04
+    assert reels.psnr(found[3], after) > reels.psnr(uncut[0], after) - 1.5
 
 
 @pytest.mark.parametrize("plan", [Auto(EXPOSURES), Hadamard(EXPOSURES // 2, "sequency")])
@@ -83,6 +83,7 @@ def test_a_long_film_is_decoded_in_windows(monkeypatch):
         sizes.append(len(window))
         return [np.full(each.shape, each.values[0, 0]) for each in window]
 
+    monkeypatch.setattr(joint, "helps", lambda window: True)
     monkeypatch.setattr(joint, "decode", first_values)
     monkeypatch.setattr(films, "_MOST_IN_MEMORY", 0)
     film = np.arange(1, 91.0)[:, None, None] * np.ones((4, 8))
@@ -98,3 +99,10 @@ def test_channels_share_their_motion():
     film = np.stack([grey, 1 - grey, 100 * grey], axis=-1)
     frames = spc.reconstruct(filmed(film)).frames
     assert reels.psnr(frames / [1, 1, 100], film / [1, 1, 100]) > 25
+
+
+def test_moving_points_are_not_smeared():
+    film = np.zeros((3, 32, 32))
+    for step, picture in enumerate(film):
+        picture[[3 + step, 12, 20, 27], [5, 9 + 2 * step, 25 - step, 14]] = 1
+    assert spc.reconstruct(filmed(film, Hadamard(EXPOSURES // 2))).frames == pytest.approx(film, abs=0.02)

@@ -51,6 +51,9 @@ def command(
         str | None,
         typer.Option(metavar="NAME", help="Each reading's pattern number: a column, a variable or a file."),
     ] = None,
+    frames: Annotated[
+        int | None, typer.Option(help="A film of this many frames, each with the same patterns.")
+    ] = None,
     truncate: Annotated[
         bool, typer.Option("--truncate", help="Where the counts differ, use the leading ones that match.")
     ] = False,
@@ -78,10 +81,11 @@ def command(
     from spc.storage.folder import save
 
     matching = Matching(
-        size(shape), pairs, truncate, axis, column_major, flip, trace, start=start, count=count
+        size(shape), pairs, truncate, axis, column_major, flip, trace, start=start, count=count, frames=frames
     )
     recording = Import(readings, patterns, matching, decimal, trigger, rows, wavelengths).recording()
     save(recording, output)
     facts = recording.summary()
     headline = f"{output}: {facts['measurements']} measurements in {recording.exposures} exposures"
+    headline += f", {frames} frames" if frames else ""
     print(f"{headline}; {facts['frame']}", *matching.notes, sep="\n  ")

@@ -14,6 +14,7 @@ from spc._support import seeded
 from spc.core.measurements import Floats, Measurements
 from spc.decoders.film.motion import Motion
 from spc.decoders.imaging import damped, frames
+from spc.decoders.imaging.bases import Pixels
 from spc.decoders.imaging.hold_out import HoldOut
 from spc.decoders.imaging.learned import black_and_span
 from spc.decoders.imaging.primal_dual import Solver
@@ -28,10 +29,21 @@ _PASS, _STEPS_PER_FLOW = loop.Pass(21, 3.8, 1.1), 3
 _START_ITERATIONS, _TOLERANCE, _ITERATIONS = 40, 0.03, 8
 _MORE_NOISE, _LESS_DAMPING = 1.4, 0.3
 """Pooling lowers the noise that the network meets, so the loop may let in more. Chosen on training films."""
+_EXACT = 1e-3
+"""The share of held-out readings' variance that a picture may miss and be as good as exact."""
 _NOISE_FRAMES = 5
 """One frame's probes measure its noise only roughly, so it takes the median of this many."""
 _HELD, _EVEN = 1 / 8, 0.3
 """The share of the readings that test the error, and the share of the error that is spread evenly."""
+
+
+def helps(film: Sequence[Measurements]) -> bool:
+    """Not if a frame's own readings fix it, or show a few points, which the network would smear."""
+    problem = _richest(_problems(film))
+    hold_out = HoldOut(problem)
+    choice = choose(hold_out, [TotalVariation(), Pixels()], None)
+    fixed = (problem.noiseless and problem.rate >= 1) or (choice.errors < _EXACT * hold_out.variance).all()
+    return not (fixed or isinstance(choice.solver.prior, Pixels))
 
 
 def decode(film: Sequence[Measurements]) -> Floats:
@@ -63,9 +75,8 @@ def error(film: Sequence[Measurements], mean: Floats, image: Floats) -> Floats:
     usual = moved.mean(axis=(0, 1))
     variance = np.clip(np.mean(excess, axis=0), usual, usual / _HELD)
     # What the last frame read itself is known to within its noise.
-    variance = np.minimum(
-        variance, variance * max(1 - last.rate, 0) + (restoration.noise[-1] * last.unit) ** 2
-    )
+    unread = max(1 - len(film[-1]) / math.prod(film[-1].shape), 0)
+    variance = np.minimum(variance, variance * unread + (restoration.noise[-1] * last.unit) ** 2)
     shares = _EVEN + (1 - _EVEN) * gaussian_filter(moved, (2, 2, 0)) / (usual + 1e-300)
     return np.hypot(np.sqrt(variance * shares).reshape(mean.shape), image - mean)
 
@@ -83,6 +94,12 @@ def _problems(film: Sequence[Measurements]) -> list[Problem]:
     return [Problem(measurements, local=True) for measurements in film]
 
 
+def _richest(problems: list[Problem]) -> Problem:
+    """The frame with the most contrast speaks for the others, as those may be blank."""
+    largest = np.max([problem.unit for problem in problems], axis=0)
+    return max(problems, key=lambda problem: np.sum(problem.unit / largest))
+
+
 def _picture(problem: Problem, images: Singles) -> Floats:
     return frames.picture(problem.lattice.to_frame(images) * problem.unit[:, None, None])
 
@@ -92,9 +109,9 @@ class _Restoration:
 
     def __init__(self, problems: list[Problem]) -> None:
         self._problems, units = problems, np.array([problem.unit for problem in problems])
-        richest = int((units / units.max(axis=0)).sum(axis=1).argmax())
-        recipe = choose(HoldOut(problems[richest]), [TotalVariation()], None).recipe
-        guessed = recipe.noise * units[richest]
+        richest = _richest(problems)
+        recipe = choose(HoldOut(richest), [TotalVariation()], None).recipe
+        guessed = recipe.noise * richest.unit
         noise = [guessed if each.noise is None else each.noise * each.unit for each in problems]
         self.noise = (median_filter(noise, (_NOISE_FRAMES, 1), mode="mirror") / units).astype(np.float32)
         solvers = (Solver(problem, recipe.prior, recipe.nonnegative) for problem in problems)

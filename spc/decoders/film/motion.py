@@ -17,22 +17,33 @@ _CHOICE_BLUR, _TRUST_BLUR, _SWEEP_BLUR = 2.0, 1.5, 0.6
 _SHORTEST_SIDE = 2 * _PATCH
 _DENSE_PENALTY = 1.2
 """A dense flow can fit the pictures' own errors, so it must match this much better than a rigid one."""
+_DETAIL_BLUR, _CUT = 4.0, 0.5
+"""Unrelated pictures can be warped until their detail correlates by up to about 0.45."""
 _LEAST_DOUBT = 0.05
 """What even a perfect match adds to a neighbour's variance, so that far frames count for less."""
 
 
 class Motion:
-    """`flows[frame, other]` is how far each pixel of a frame lies from its place in a neighbouring one."""
+    """`flows[frame, other]` is how far each pixel of a frame lies from its place in a neighbouring one.
+
+    There is none across a cut.
+    """
 
     def __init__(self, film: Singles) -> None:
         grey = film.mean(axis=1)
         self._grid = np.indices(grey.shape[1:], np.float32)[::-1].transpose(1, 2, 0).copy()
         self._count = len(film)
         self.flows = {
-            (frame, other): self._flow(grey[frame], grey[other])
+            (frame, other): flow
             for pair in pairwise(range(len(film)))
             for frame, other in (pair, pair[::-1])
+            if self._matches(grey[frame], grey[other], flow := self._flow(grey[frame], grey[other]))
         }
+
+    def _matches(self, picture: Singles, other: Singles, flow: Singles) -> bool:
+        pair = np.array([picture, self._warped(other, flow)])
+        first, second = pair - _blurred(pair, _DETAIL_BLUR)
+        return bool(np.vdot(first, second) > _CUT * np.linalg.norm(first) * np.linalg.norm(second))
 
     def _flow(self, picture: Singles, other: Singles) -> Singles:
         """At each pixel, whichever matches best: no motion, the frame's typical motion, or optical flow."""
@@ -63,14 +74,16 @@ class Motion:
         """Each `noisy` frame averaged with the others along the motion, and how many frames that is worth.
 
         This is a Kalman smoother for each pixel. Where the `clean` frames differ by more than the noise
-        `levels` even after the motion, as at a cut or where something is uncovered, nothing is borrowed.
+        `levels` even after the motion, as where something is uncovered, nothing is borrowed.
         """
         totals, counts = noisy.copy(), np.ones_like(noisy[:, :1])
         last = np.array(noisy.shape[:1:-1]) - 0.5
         for order in range(self._count), range(self._count)[::-1]:
             mean, count = noisy[order[0]], np.ones_like(noisy[0, 0])
             for other, frame in pairwise(order):
-                flow = self.flows[frame, other]
+                if (flow := self.flows.get((frame, other))) is None:
+                    mean, count = noisy[frame], np.ones_like(count)
+                    continue
                 change = (clean[frame] - self._warped(clean[other], flow)) / levels[frame]
                 doubt = _blurred(np.square(change).mean(axis=0, keepdims=True), _TRUST_BLUR)[0] + _LEAST_DOUBT
                 inside = ((self._grid + flow > -0.5) & (self._grid + flow < last)).all(axis=2)
@@ -83,9 +96,10 @@ class Motion:
 
     def sweeps(self, frame: int, picture: Singles) -> list[Singles]:
         """How the scene at the start and at the end of a frame differs from its `picture`, if it glides."""
+        still = np.zeros_like(self._grid)
         flows: list[Any] = [
-            self.flows[frame, other] if 0 <= other < self._count else -self.flows[frame, 2 * frame - other]
-            for other in (frame - 1, frame + 1)
+            self.flows.get((frame, frame + step), -self.flows.get((frame, frame - step), still))
+            for step in (-1, 1)
         ]
         # The finest detail is the least certain, and would make the decoder's loop unstable.
         changes = (_blurred(self._warped(picture, -flow / 2) - picture, _SWEEP_BLUR) for flow in flows)

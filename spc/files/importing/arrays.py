@@ -25,6 +25,7 @@ def from_arrays(
     count: int | None = None,
     rows: ArrayLike | None = None,
     wavelengths: ArrayLike | None = None,
+    frames: int | None = None,
 ) -> Recording:
     """Make a recording from patterns shaped (m, h*w) or (m, h, w), and readings shaped (m,) or (m, channels).
 
@@ -40,8 +41,11 @@ def from_arrays(
     count:         only this many patterns were shown, from the first.
     rows:          the number of the pattern that each reading belongs to.
     wavelengths:   of the channels, in nanometres.
+    frames:        the readings are of a film, and the same patterns were shown for each of its frames.
     """
-    matching = Matching(shape, pairs, truncate, axis, column_major, flip, trace, trigger, start, count, rows)
+    matching = Matching(
+        shape, pairs, truncate, axis, column_major, flip, trace, trigger, start, count, rows, frames
+    )
     if isinstance(patterns, str):
         return with_wavelengths(matching.against_name(patterns, readings), wavelengths)
     return with_wavelengths(matching.against_array(patterns, readings), wavelengths)

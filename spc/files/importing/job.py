@@ -135,6 +135,7 @@ class Import:
         uncounted = (
             self.matching.truncate
             or self.matching.trace
+            or bool(self.matching.frames)
             or not self.readings
             or bool(self.rows or self.matching.count)
         )
@@ -160,4 +161,5 @@ class Import:
 
         if asked.count or asked.rows is not None:
             counts = {asked.count or np.size(asked.rows)}  # type: ignore[arg-type]
+        counts = counts | {count * (asked.frames or 1) for count in counts}
         return self._sources.readings(self.readings, counts, pairs, asked.trace, is_map)
