@@ -45,6 +45,10 @@ class FilmRig(MockRig):
         setup = f"film {digest}, hold {hold}, noise {float(noise)}, seed {seed}"
         self.info = replace(self.info, setup=setup)
 
+    @property
+    def true_scene(self) -> None:
+        """No one picture is the truth of a film."""
+
     def expose(self, batch: Batch) -> Iterator[Readings]:
         self._elapsed += self._bench_seconds(batch)
         start, stop, parts = batch.start, batch.start + batch.patterns.exposures, []

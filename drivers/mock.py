@@ -44,6 +44,11 @@ class MockRig(Rig):
         self.info = RigInfo(_name(model), model.shape, model.channels, setup, model.full_scale)
         self.info = labelled(self.info, wavelengths)
 
+    @property
+    def true_scene(self) -> NDArray[np.float64] | None:
+        """A capture keeps it beside the recording, for the report to compare with."""
+        return self._scene
+
     def expose(self, batch: Batch) -> Iterator[Readings]:
         self._elapsed += self._bench_seconds(batch)
         yield self.bench.expose(batch.patterns, batch.start)

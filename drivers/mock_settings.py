@@ -23,9 +23,9 @@ _USUAL_SHAPE = 256, 256
 
 @settings
 class DrawnScene:
-    """A scene that needs no file: one that `spc.scenes.family` draws, or the letter F."""
+    """A scene that needs no file: one that `spc.scenes.family` draws."""
 
-    family: Literal[*scenes.NAMES, "letter"]  # type: ignore[valid-type]
+    family: Literal[*scenes.BUILT_IN]  # type: ignore[valid-type]
     shape: tuple[Count, Count] | None = None
     seed: Seed = 0
     random_knots: bool = False
@@ -34,15 +34,13 @@ class DrawnScene:
     def draw(self, frame: tuple[int, int] | None = None) -> NDArray[np.float64]:
         """It is drawn at its own shape and then resized to the `frame`; with only one of them, at that."""
         shape = self.shape or frame or _USUAL_SHAPE
-        if self.family == "letter":
-            return scenes.resized(scenes.letter_f(shape), frame)
         return scenes.resized(
             scenes.family(self.family, shape, self.seed, self.random_knots, self.levels), frame
         )
 
 
 def _scene(content: Any, info: ValidationInfo) -> Any:
-    if isinstance(content, str) and content.lower() in (*scenes.NAMES, "letter"):
+    if isinstance(content, str) and content.lower() in scenes.BUILT_IN:
         content = {"family": content.lower()}
     kind: Any = DrawnScene if isinstance(content, dict | DrawnScene) else FilePath
     return validate(kind, content, info.context)

@@ -1,6 +1,8 @@
 """How near a picture is to the true scene."""
 
+import os
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -42,18 +44,25 @@ class Comparison:
         )
 
 
-def compare(image: ArrayLike, truth: ArrayLike, rescale: bool = True) -> Comparison:
-    """Score a picture, or a result's, against the true scene, which is resized to suit it.
+def compare(image: Any, truth: ArrayLike | os.PathLike[str], rescale: bool = True) -> Comparison:
+    """Score a picture, or what a result measured, against a true scene or its file, resized to suit it.
 
     A real detector has units of its own. With `rescale`, the picture is brought to the scene's where that
     more than halves its error. The fit neither shrinks noise nor turns a negative over, so it cannot flatter.
     """
+    region = getattr(image, "region", None)
     image = scenes.as_scene(getattr(image, "image", image))
-    truth = scenes.resized(scenes.as_scene(truth), (image.shape[0], image.shape[1]))
+    shape = image.shape[0], image.shape[1]
+    if isinstance(truth, str | os.PathLike):
+        truth = scenes.load(truth, shape, colour=image.shape[2:] == (3,))
+    truth = scenes.resized(truth, shape)
     if image.size != truth.size:
         channels = np.atleast_3d(truth).shape[2], np.atleast_3d(image).shape[2]
         raise InputError("The true scene has {} channel(s) and the picture has {}.".format(*channels))
     truth = truth.reshape(image.shape)
+    if region is not None:
+        top, left, height, width = region
+        image, truth = (each[top : top + height, left : left + width] for each in (image, truth))
     matched = _in_units_of(truth, image) if rescale else image
     rescaled = bool(2 * np.mean((matched - truth) ** 2) < np.mean((image - truth) ** 2))
     image = matched if rescaled else image

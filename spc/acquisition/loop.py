@@ -17,6 +17,7 @@ from spc.core.regions import Window
 from spc.core.rig import SATURATED, Batch, Readings, Rig
 from spc.errors import InputError, MiscountError, ReadingsLost, RecordingError, RigError
 from spc.plans.base import Plan, description_of, sized
+from spc.storage import truth
 from spc.storage.folder import FolderJournal, is_extended, load
 from spc.storage.journal import Journal
 from spc.storage.manifest import differences
@@ -80,6 +81,8 @@ def capture(
         try:
             with suppress(*[KeyboardInterrupt] * (manifest.frames == "endless")):
                 _run(rig, programme, blocks, first, journal, watch)
+            if path is not None:
+                truth.keep(as_path(path), getattr(rig, "true_scene", None))
             journal.finish(None if manifest.frames else programme.schedule.account)
         except BaseException as error:
             with suppress(RecordingError):  # A full disk must not hide the first cause.

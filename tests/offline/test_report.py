@@ -24,7 +24,7 @@ def test_the_page_holds_everything_and_needs_nothing(cli, letter, tmp_path):
     spc.capture(rig, spc.plans.Hadamard(300), tmp_path / "run", calibration=calibration.calibrate(rig))
     assert cli("report", tmp_path / "run", "-m", "tv").code == 0
     html = (tmp_path / "run" / "report.html").read_text("utf-8")
-    assert len(pictures(html)) == 3
+    assert len(pictures(html)) == 4
     assert all(
         words in html
         for words in ("Held-out fit <b>", "Estimated PSNR <b>", ">dark<", "budget 300", "<b>tv</b>")

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from spc.errors import SpcError
 from spc.reconstruction import METHODS
 
 Method = Annotated[
@@ -18,10 +19,22 @@ AsRead = Annotated[
     bool, typer.Option("--no-diagnose", help="Decode the readings as they are, without looking for faults.")
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace existing files.")]
+Weight = Annotated[
+    float | None,
+    typer.Option(help="Of the penalty in tv or l1, in the scene's units; else chosen. Alone, it means tv."),
+]
+Truth = Annotated[
+    Path | None,
+    typer.Option(metavar="SCENE", help="A picture or NPY file to score against; it is resized to the frame."),
+]
 
 
-def decoder_options(method: str, levels: tuple[float, float] | None, as_read: bool) -> dict[str, Any]:
-    return {"method": method, "diagnose": not as_read} | ({} if levels is None else {"levels": levels})
+def decoder_options(
+    method: str, levels: tuple[float, float] | None, weight: float | None, as_read: bool
+) -> dict[str, Any]:
+    given = {name: value for name, value in (("levels", levels), ("weight", weight)) if value is not None}
+    method = "tv" if weight is not None and method.lower() == "auto" else method
+    return {"method": method, "diagnose": not as_read} | given
 
 
 def command(
@@ -38,6 +51,8 @@ def command(
     ],
     method: Method = "auto",
     levels: Levels = None,
+    weight: Weight = None,
+    truth: Truth = None,
     as_read: AsRead = False,
     combine: Annotated[
         bool, typer.Option("--combine", help="The runs are of one scene: decode them into one picture.")
@@ -47,13 +62,16 @@ def command(
     scheduler: Annotated[str | None, typer.Option(help="Address of a Dask scheduler.")] = None,
 ) -> None:
     """Decode recordings into pictures."""
+    from spc import quality, scenes
     from spc.cli.progress import progress_bar
     from spc.files.exporting.runs import decode_runs
 
+    if truth:
+        scenes.load(truth, 1)  # A bad file must not cost a decode.
     failures = 0
     with progress_bar("Decoding", 1 if combine else len(runs)) as show:
         outcomes = decode_runs(
-            runs, outputs, decoder_options(method, levels, as_read), force, jobs, scheduler, combine
+            runs, outputs, decoder_options(method, levels, weight, as_read), force, jobs, scheduler, combine
         )
         for done, outcome in enumerate(outcomes, 1):
             show(done)
@@ -65,6 +83,12 @@ def command(
             fit += "" if result.psnr is None else f", estimated PSNR {result.psnr:.0f} dB"
             files = ", ".join(map(str, outcome.files))
             print(f"{outcome.run}: {result.verdict}, method {result.method}{fit} -> {files}")
+            try:
+                if truth:
+                    print(f"  Against {truth}: {quality.compare(result, truth)}")
+            except SpcError as error:
+                failures += 1
+                print(f"Error: {outcome.run}: {error}", file=sys.stderr)
             for message in result.messages:
                 print(f"  {message}")
             if result.verdict == "empty":

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from spc._support import own_code
-from spc.cli.commands.reconstruct import AsRead, Force, Levels, Method, decoder_options
+from spc.cli.commands.reconstruct import AsRead, Force, Levels, Method, Truth, Weight, decoder_options
 from spc.errors import SpcError
 
 
@@ -15,6 +15,8 @@ def command(
     ] = None,
     method: Method = "auto",
     levels: Levels = None,
+    weight: Weight = None,
+    truth: Truth = None,
     as_read: AsRead = False,
     force: Force = False,
 ) -> None:
@@ -24,7 +26,7 @@ def command(
     from spc.reconstruction.pipeline import reconstruct
     from spc.storage.folder import load
 
-    options, recording = decoder_options(method, levels, as_read), load(run)
+    options, recording = decoder_options(method, levels, weight, as_read), load(run)
     output = output or run / "report.html"
     check_suffix(output, (".html", ".htm"))
     check_free(output, force)
@@ -34,7 +36,7 @@ def command(
     except SpcError as error:
         result, problem = None, str(error)
     with drafted(output) as draft:
-        draft.write_text(page(recording, result, problem), "utf-8", "replace")
+        draft.write_text(page(recording, result, problem, truth), "utf-8", "replace")
     print(output)
     if result is None:
         raise SpcError(f"{run} does not decode, so the report has no picture. {problem}")

@@ -1,6 +1,7 @@
 """One HTML page about a run, which needs no other file and no network."""
 
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -8,13 +9,19 @@ import jinja2
 from spc.core.recording import Recording
 from spc.core.result import Result
 from spc.files.report import cuts, edge_plots, playing, plots, spectra
+from spc.quality import compare
 from spc.storage.manifest import software
+from spc.storage.truth import kept
 
 _LONGEST_LIST = 8
 
 
-def page(recording: Recording, result: Result | None, problem: str = "") -> str:
-    """Without a `result`, the page gives the `problem` in place of the picture."""
+def page(recording: Recording, result: Result | None, problem: str = "", truth: Path | None = None) -> str:
+    """Without a `result`, the page gives the `problem` in place of the picture.
+
+    The picture is compared with the scene in the file `truth`, or else with the one that a mock left.
+    """
+    scene = truth or kept(recording.path)
     return render(
         "page.html",
         title=recording.path.resolve().name if recording.path else "Recording",
@@ -22,6 +29,7 @@ def page(recording: Recording, result: Result | None, problem: str = "") -> str:
         recording=recording,
         result=result,
         problem=problem,
+        compared=None if result is None or scene is None else compare(result, scene),
     )
 
 

@@ -13,6 +13,8 @@ from spc.core.recording import Recording
 from spc.core.result import Finding, Result
 from spc.core.rig import REPEATED, SATURATED
 from spc.files.exporting.results import eight_bit
+from spc.files.report.montage import beside_truth, montage
+from spc.quality import Comparison
 
 _BOUNDARY = "#ff7f0e"
 _MARKS = (("#d62728", "x"), ("#ff7f0e", "+"), ("#9467bd", "1"), ("#2ca02c", "2"))
@@ -51,6 +53,10 @@ def error(errors: NDArray[np.float64]) -> str:
     shown = axes.imshow(spread, cmap="magma", vmin=0, aspect=axes.get_aspect())
     figure.colorbar(shown, label="standard error" + ", rms over the channels" * (errors.ndim == 3))
     return data_url(figure)
+
+
+def against_truth(compared: Comparison) -> str:
+    return data_url(montage([beside_truth(compared, "Reconstruction")]))
 
 
 def _frame(height: int, width: int) -> tuple[Figure, Axes]:
