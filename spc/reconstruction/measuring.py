@@ -30,14 +30,20 @@ def corrections(recording: Recording) -> Calibration | None:
     return probes.probed(recording)[0]
 
 
-def light(recording: Recording) -> NDArray[np.float64]:
-    """The light that each exposure passed, shaped (exposures, channels); NaN where it is not known."""
-    readings = np.where(recording.raw.flags[:, None] & SATURATED, np.nan, recording.raw.values)
+def light(recording: Recording, copy: bool = True) -> NDArray[np.float64]:
+    """The light that each exposure passed, shaped (exposures, channels); NaN where it is not known.
+
+    Without `copy`, it may be the recording's own array.
+    """
+    readings = recording.raw.values.copy() if copy else recording.raw.values
+    if (saturated := recording.raw.flags & SATURATED).any():
+        readings = np.where(saturated[:, None], np.nan, readings)
     # Imported patterns may have been +-weight.
     weight = recording.manifest.plan.get("weight", 1) if is_foreign(recording) else 1
     calibration, slips = probes.probed(recording)
     if calibration is not None and calibration.ceiling is not None:
-        readings[readings == calibration.ceiling] = np.nan  # Not every rig flags what it clips.
+        # Not every rig flags what it clips.
+        readings = np.where(readings == calibration.ceiling, np.nan, readings)
     passed = readings if calibration is None else calibration.correct(readings)
     passed = passed.copy() if slips else passed
     for doubtful, lag in slips:
@@ -47,8 +53,7 @@ def light(recording: Recording) -> NDArray[np.float64]:
         passed[doubtful.start : doubtful.stop] = np.nan
     if len(references := References.of(recording, passed)):
         passed = references.steadied(passed, np.arange(len(passed)), moving=bool(recording.manifest.frames))
-    passed /= weight
-    return passed
+    return passed if weight == 1 else passed / weight
 
 
 def is_all_on(shown: Shown) -> NDArray[np.bool_]:

@@ -88,7 +88,9 @@ def _read(folder: Path, given: Readings | None = None) -> tuple[Recording, int]:
     def readings(content: bytes) -> Readings:
         try:
             # An editor may drop the last line end. In a finished file, that is no sign of a torn line.
-            raw = table.decode(content.rstrip() + b"\n" if promised else content, described.rig.channels)
+            if promised and not (content[-2:-1].isdigit() and content.endswith(b"\n")):
+                content = content.rstrip() + b"\n"
+            raw = table.decode(content, described.rig.channels)
         except table.Rewritten as error:
             raise RecordingError(
                 f"{error}, as after a spreadsheet has saved it. Put the original back. Failing that, this "

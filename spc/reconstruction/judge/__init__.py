@@ -63,17 +63,18 @@ def examine(recording: Recording) -> tuple[Case | None, Floats, tuple[Finding, .
     """The best account of the readings if there are enough, the light of each exposure, and the faults."""
     shown, known = Shown.of(recording), corrections(recording)
     late, solid = known.lag if known else 0, shown.solid
-    clipped = (recording.raw.flags & SATURATED > 0) | (np.abs(recording.raw.values) >= _OVERLOAD).any(axis=1)
+    largest = np.maximum(recording.raw.values.max(axis=1), -recording.raw.values.min(axis=1))
+    clipped = (recording.raw.flags & SATURATED > 0) | (largest >= _OVERLOAD)
     if solid and not clipped.any():
         clipped = boxes.clipped(recording, late)
-    passed = light(replace(recording, raw=Readings.of(recording.raw.values, SATURATED * clipped)))
+    passed = light(replace(recording, raw=Readings.of(recording.raw.values, SATURATED * clipped)), copy=False)
     findings = []
     if late and not (recording.calibration and recording.calibration.responds):
         moved = f"a probe found readings {counted(late, 'exposure')} late, and they were moved"
         findings.append(Finding("lag", f"Lag of {late}: {moved}."))
     if flagged := tuple(np.flatnonzero(clipped).tolist()):
         findings.append(worded(Finding("clipping", spoiled.CLIPPING, flagged), 0))
-    if np.isfinite(shown.values(passed).sum(axis=1)).sum() < verdict.FEWEST_PATTERNS:
+    if np.isfinite(shown.values(passed.sum(axis=1))).sum() < verdict.FEWEST_PATTERNS:
         return None, passed, tuple(findings)
     case = Case.of(shown, passed, is_foreign(recording)).but(moving=bool(recording.manifest.frames))
     references = References.of(recording, passed)
@@ -94,8 +95,11 @@ def examine(recording: Recording) -> tuple[Case | None, Floats, tuple[Finding, .
         if known and known.settling:  # Undoing that spreads a spoiled reading into the next.
             case = case.but(sound=case.sound & ~np.roll(measured & ~case.sound, 1))
         passed[references.positions] = case.light[references.positions]
-    corrected = np.where(case.usable[:, None], case.light[case.places], np.nan)
-    passed[shown.first + shown.paired], passed[shown.first] = corrected[1], corrected[0]
+    # A spectrometer's readings can fill much of the memory, so they are copied only if something changed.
+    if case.light is not passed or case.lags.any() or not case.usable.all():
+        passed = passed.copy()
+        for exposures, places in (shown.first + shown.paired, case.places[1]), (shown.first, case.places[0]):
+            passed[exposures] = np.where(case.usable[:, None], case.light[places], np.nan)
     own = *timing.findings(case), *case.findings, *courses.findings(case)
     return case, passed, (*findings, *(worded(each, late) for each in own))
 

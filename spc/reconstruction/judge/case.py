@@ -56,7 +56,9 @@ class Case:
     @classmethod
     def of(cls, shown: Shown, light: Floats, foreign: bool) -> Self:
         sound = np.isfinite(light.sum(axis=1))
-        light = np.where(sound[:, None], light, np.median(light[sound][:1024], axis=0) if sound.any() else 0)
+        if not sound.all():
+            usual = np.median(light[np.flatnonzero(sound)[:1024]], axis=0) if sound.any() else 0
+            light = np.where(sound[:, None], light, usual)
         mixture = _main_mixture(light)
         sizes = np.abs(light[:: len(light) // 256 + 1] @ mixture)
         mixture /= median(sizes, 0.9) if median(sizes, 0.9) > 1e-9 * sizes.max() else sizes.max() or 1

@@ -52,7 +52,8 @@ _FAINT = _unchecked("the readings show no clear sign of a scene, so it may be on
 
 def rule(case: Case, measurements: Measurements, recording: Recording) -> Ruling:
     """Raises MisfitError for imported readings that vary, but not as their patterns would make them."""
-    noise = None if measurements.noise is None else np.sqrt(measurements.noise**2 @ case.mixture**2)
+    sigma = measurements.noise
+    noise = None if sigma is None else np.sqrt(np.einsum("ij,ij,j->i", sigma, sigma, case.mixture**2))
     ruling = (
         _of_boxes(case, noise, measurements.offset_known) if case.shown.solid else _of_patterns(case, noise)
     )
