@@ -19,6 +19,8 @@ _SLACK = 1.05
 """The factor by which twins may show more or less noise than a calibration, beyond chance, and it stands."""
 _MANY_CHANNELS = 8
 """From so many on, channels share one fit of how the noise varies from value to value."""
+_BY_CHANCE = 0.1
+"""The share by which the measured noise of neighbouring channels differs where the true noise does not."""
 _UNSEEN_PHOTONS = 0.05
 _NEIGHBOURS, _HOT = 9, 1.5
 """A channel that seems so much noisier than its neighbours may hold a picture of its own instead."""
@@ -118,8 +120,17 @@ def mixed(measurements: Measurements, mixtures: Floats) -> Measurements:
 
 def separated(measurements: Measurements) -> tuple[Floats, Floats] | None:
     """The noise as a factor for each value times one for each channel, if it is measured or channels tell."""
-    if (sigma := measurements.noise) is None:
-        return _across_channels(measurements)
+    from scipy.ndimage import gaussian_filter1d
+
+    factors = _across_channels(measurements) if measurements.noise is None else _factors(measurements.noise)
+    if factors is None or len(factors[1]) < _MANY_CHANNELS:
+        return factors
+    # The scatter of the estimates would be printed on every spectrum.
+    even = gaussian_filter1d(factors[1], _NEIGHBOURS / 2)
+    return factors[0], np.where(np.abs(factors[1] - even) < _BY_CHANCE * even, even, factors[1])
+
+
+def _factors(sigma: Floats) -> tuple[Floats, Floats]:
     variance, rows = np.square(sigma), np.ones(len(sigma))
     for _ in range(3):
         channels = 1 / rows @ variance / len(rows)
