@@ -87,15 +87,17 @@ def _of_twins(shown: Shown, light: Floats, twins: tuple[Indices, Indices], squar
 
 
 def _of_scan(grid: Grid, values: Floats, only_proven: bool) -> Measured:
-    """From the smooth parts of each channel's picture. Many channels tell their noise better together."""
-    laws = []
-    for channel in values.T if values.shape[1] < _MANY_CHANNELS else ():
+    """From the smooth parts of each channel's picture. Many channels are taken to be of one detector."""
+    channels, laws = values.shape[1], []
+    for channel in values.T if channels < _MANY_CHANNELS else values.T[channels // 6 :: channels // 3]:
         if (found := grid.law(channel)) is None or (only_proven and not found.proven):
             return Measured()
         laws.append((found.dark, found.shot))
-    if not laws:
-        return Measured()
     law = np.array(laws).T
+    if channels >= _MANY_CHANNELS:
+        if not (only_proven and np.ptp(law[1]) <= _BY_CHANCE * law[1].mean()):
+            return Measured()
+        law = np.tile(np.median(law, axis=1, keepdims=True), channels)
     return Measured(np.sqrt(np.maximum(law[0] + law[1] * grid.expected(values), _least(law))), law=law)
 
 
@@ -122,12 +124,23 @@ def separated(measurements: Measurements) -> tuple[Floats, Floats] | None:
     """The noise as a factor for each value times one for each channel, if it is measured or channels tell."""
     from scipy.ndimage import gaussian_filter1d
 
-    factors = _across_channels(measurements) if measurements.noise is None else _factors(measurements.noise)
+    sigma, samples = measurements.noise, measurements.noise_samples
+    factors = None if sigma is None else _factors(sigma)
+    # A few references or dark readings give each channel's noise too roughly to tell components from it.
+    rough = measurements.noise_law is None and (samples is None or len(samples) < _ENOUGH_SAMPLES // 2)
+    if sigma is None or rough:
+        told = _across_channels(measurements)
+        if told and (not factors or _typical(told) < _HOT * _typical(factors)):
+            factors = told
     if factors is None or len(factors[1]) < _MANY_CHANNELS:
         return factors
     # The scatter of the estimates would be printed on every spectrum.
     even = gaussian_filter1d(factors[1], _NEIGHBOURS / 2)
     return factors[0], np.where(np.abs(factors[1] - even) < _BY_CHANCE * even, even, factors[1])
+
+
+def _typical(factors: tuple[Floats, Floats]) -> float:
+    return float(np.median(factors[0]) * np.median(factors[1]))
 
 
 def _factors(sigma: Floats) -> tuple[Floats, Floats]:

@@ -19,8 +19,11 @@ _LEAST_CALM = 0.3
 """The share of calm blocks that shows the finest detail to be noise. Noise alone gives three quarters."""
 _CONVINCING = 10.0
 _PILOT_BLUR = 1.5
-_FEWEST_LEVELS, _MOST_COUNTS, _FANO = 4, 1 << 20, 1.2
-"""Values are counts if their variance over their mean is within this factor of 1."""
+_FEWEST_LEVELS, _MOST_COUNTS = 4, 1 << 20
+_CALM_SHARES, _QUIETEST = (0.1, 0.3), 0.4
+"""At these quantiles, blocks of counts have 0.57 and 0.78 of Poisson's variance. Texture spreads wider."""
+_WHITE = 1.6
+"""In the calmest blocks, middle frequencies are within this of fine ones, unless those are texture."""
 
 
 class Law(NamedTuple):
@@ -54,10 +57,12 @@ class Grid:
     def expected(self, values: Floats) -> Floats:
         """The mean around each value, in each channel. Weights from a count itself would favour low ones."""
         from scipy.ndimage import gaussian_filter
+        from scipy.sparse import csr_array
 
         known = np.isfinite(values).all(axis=1)
-        sums = np.zeros((self.shape[0] * self.shape[1], values.shape[1] + 1))
-        np.add.at(sums, self.cells[known], np.insert(values[known], 0, 1, axis=1))
+        size, rows = self.shape[0] * self.shape[1], np.flatnonzero(known)
+        into_cells = csr_array((np.ones(len(rows)), (self.cells[rows], rows)), (size, len(values)))
+        sums = np.column_stack([into_cells.sum(axis=1), into_cells @ values])
         sums = gaussian_filter(sums.reshape(*self.shape, -1), _PILOT_BLUR, axes=(0, 1)).reshape(sums.shape)
         return sums[self.cells, 1:] / sums[self.cells, :1].clip(1e-300)
 
@@ -69,6 +74,8 @@ class Grid:
             blocks[:, 0, 0] / _SIDE,
             *((blocks[:, b] ** 2).mean(1) for b in (_MIDDLE, _FINE)),
         )
+        if counts := _of_counts(values, means, np.stack([fine, middle])):
+            return counts
         terms = np.column_stack([np.ones(len(means)), means - means.min()])
         parts = (np.median(fine) or fine.mean()) / 2 / (terms.mean(axis=0) + 1e-300) * terms.any(axis=0)
         for _ in range(6):
@@ -79,8 +86,6 @@ class Grid:
         freedom = calm.mean() * self.shape[0] * self.shape[1] * _FINE.mean()
         gain = freedom / 2 * np.log((fine[calm].mean() + 1e-300) / (terms[calm] @ parts + 1e-300)).mean()
         dark, shot = parts[0] - parts[1] * means.min(), parts[1]
-        if (step := _count_step(values, means, fine, calm)) is not None:
-            return Law(-step * np.nanmin(values), step, True)
         if gain <= _CONVINCING:
             return Law(fine[calm].mean(), 0.0, False)
         return Law(dark, shot, bool(np.mean(ratios <= _CALM) >= _LEAST_CALM))
@@ -99,14 +104,18 @@ class Grid:
         return dctn(blocks, axes=(1, 2), norm="ortho") if len(blocks) >= _FEWEST_BLOCKS else None
 
 
-def _count_step(values: Floats, means: Floats, fine: Floats, calm: NDArray[np.bool_]) -> float | None:
-    """The light of one photon, if values go up from the lowest in steps that also explain their variance."""
+def _of_counts(values: Floats, means: Floats, bands: Floats) -> Law | None:
+    """Poisson's law, if the values go up in steps, from 0 or from the lowest, that explain their variance."""
     levels = np.unique(values[np.isfinite(values)])
     if len(levels) < _FEWEST_LEVELS:
         return None
     step = np.diff(levels)[np.diff(levels) > 1e-9 * np.ptp(levels)].min()
-    counts, expected = (levels - levels[0]) / step, step * (means - levels[0])
-    whole = counts[-1] < _MOST_COUNTS and np.abs(counts - np.rint(counts)).max() < 0.01
-    # Texture adds to the variance of all the blocks, and the choice of calm ones takes from theirs.
-    explained = fine.sum() * _FANO > expected.sum() and fine[calm].sum() <= _FANO * expected[calm].sum()
-    return float(step) if whole and explained else None
+    for dark in 0.0, levels[0]:
+        counts, expected = (levels - dark) / step, step * (means - dark)
+        whole = -0.5 < counts[0] < counts[-1] < _MOST_COUNTS and np.abs(counts - np.rint(counts)).max() < 0.01
+        if whole and (lit := expected > 1e-6 * step**2).any():
+            ratios, weights = bands[:, lit] / expected[lit], expected[lit].clip(max=step**2)
+            low, high = np.quantile(ratios, _CALM_SHARES, 1, weights=weights, method="inverted_cdf")
+            if low[0] > _QUIETEST and high[0] < 1 and low[1] < _WHITE * low[0]:
+                return Law(-step * dark, step, True)
+    return None

@@ -100,3 +100,9 @@ def test_smoothing_hardly_harms_even_a_ragged_spectrum(seed, bands, height):
     rng = np.random.default_rng(seed)
     true = height * rng.normal(size=(20, bands))
     assert rms(subspace.smoothed(true + rng.normal(size=true.shape))[0] - true) < 1.4
+
+
+def test_a_few_references_add_no_component():
+    rig = MockRig(patches(24, 3, 1) @ materials(3, 40, 0), bench={"white": 1, "read_noise": 0.5})
+    measurements = spc.measure(spc.capture(rig, spc.plans.Rademacher(400, pairs=False)))
+    assert len(Components.of(measurements).spectra) == 2

@@ -85,3 +85,10 @@ def test_texture_is_not_taken_for_noise(name):
 def test_a_noiseless_picture_in_whole_numbers_is_no_count_of_photons():
     scene = np.rint(255 * SCENE[:32, 16:48])
     np.testing.assert_allclose(spc.reconstruct(scanned(MockRig(scene))).image, scene, atol=1e-6)
+
+
+@pytest.mark.parametrize("channels", [1, 12])
+def test_imported_counts_are_known_even_if_none_is_zero(channels):
+    counts = np.random.default_rng(0).poisson(30 + 20 * SCENE.reshape(-1, 1), (4096, channels))
+    law = spc.measure(spc.from_arrays("raster", counts, (64, 64)), diagnose=False).noise_law
+    np.testing.assert_allclose(law, [[0] * channels, [1] * channels])

@@ -7,7 +7,7 @@ estimate of the error takes the place of held-out readings, and weighs the netwo
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, grey_opening
 from scipy.optimize import nnls
 
 from spc.core.measurements import Floats, Measurements
@@ -90,7 +90,7 @@ def _cleaned(roots: Floats) -> tuple[Floats, Floats, Floats]:
     steepness = np.sqrt(gaussian_filter(np.square(np.gradient(clean)).sum(axis=0), _PILOT_BLUR))
     let_in = gaussian_filter(slope**2 * variance, _NEAR)
     squares = np.maximum(np.dstack([posterior, risk, steepness]) @ _ERROR_PARTS, let_in).clip(max=1)
-    points = roots > smooth + _POINT + 1
+    points = roots > np.maximum(smooth, grey_opening(roots, 2)) + _POINT + 1
     return np.where(points, roots, clean), np.where(points, 1, np.sqrt(squares)), shares
 
 
