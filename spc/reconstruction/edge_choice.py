@@ -25,8 +25,8 @@ _CLEARLY_BETTER = 0.7
 _FEWEST_READINGS, _SMALLEST_SIDE, _MOST_WEIGHTS = 32, 12, 1 << 31
 _OUTLINE_SUPPORT = 0.25
 """The nats for each reading by which outlines must beat a photograph. Those of photographs stay under it."""
-_PLAIN = 0.004
-"""A picture whose mean square beyond two shaded levels is under this, in contrasts, has outlines."""
+_PLAIN, _NEARLY_PLAIN = 0.004, 0.02
+"""Mean squares beyond two shaded levels, in contrasts, under which a picture has outlines, or may have."""
 _COARSE = 8
 """As in the general decoders, a pattern that responds this much more than most is never held out."""
 
@@ -88,9 +88,10 @@ def _or_its_edges(measurements: Measurements, picture: Result, first: "Explained
         return np.inf if picture.fit is None else (1 - picture.fit) * _variance(measurements, mix)
 
     candidates = [first]
-    if (found := segmentation.segmented(picture.image)) is not None and found.rest < _PLAIN:
-        outlines = tuple(np.vstack([line, line[:closed]]) for line, closed in curves.traced(found.cover))
-        picture = replace(picture, outlines=outlines)
+    if (found := segmentation.segmented(picture.image)) is not None and found.rest < _NEARLY_PLAIN:
+        if found.rest < _PLAIN:
+            outlines = tuple(np.vstack([line, line[:closed]]) for line, closed in curves.traced(found.cover))
+            picture = replace(picture, outlines=outlines)
         # What the picture has beyond two levels is real unless it is less than the picture's own error.
         if found.rest < (error := goal(found.mix)) + _PLAIN / 8 and real.is_affordable(measurements, found):
             candidates.append(real.from_picture(measurements, found, goal=error))

@@ -19,6 +19,9 @@ from spc.decoders.edges.samples import Floats, Indices
 FREE, BEND = -1.0, -2.0
 """In the place of a frequency: a curve's position or slope, and its quadratic or cubic term."""
 
+SLOPE_SMOOTHING = 3
+"""In nodes: enough that the stairs of a hard edge do not count as slopes."""
+
 _MOST_TERMS = 320
 _SHORTEST = 12
 """An outline of fewer pixels than this is a speck."""
@@ -99,9 +102,12 @@ class Curves:
         return self.spread**2 * 2.5 * self.smoothing * passed
 
     def slopes(self, heights: Floats) -> Floats:
-        """Against the reference, and smoothed so that the stairs of a hard edge do not count."""
+        """Against the reference."""
         parts = zip(self._split(heights), self.pieces, strict=True)
-        smooth = (gaussian_filter1d(np.gradient(part), 3) if count > 1 else [0] for part, (count, _) in parts)
+        smooth = (
+            gaussian_filter1d(np.gradient(part), SLOPE_SMOOTHING) if count > 1 else [0]
+            for part, (count, _) in parts
+        )
         return np.concatenate([*smooth]).clip(-3, 3)
 
     def outlines(self, heights: Floats) -> tuple[Floats, ...]:

@@ -22,7 +22,7 @@ from spc.operators.sensing import Sensing
 _WIDEST = 1 / 12
 """The widest blur, as a share of the frame. Beyond it an edge is shading."""
 _LEAST_NOISE = np.array([1e-5, 1e-9, 1e-12, 1])
-_ROUNDS, _PATIENCE = 40, 5
+_ROUNDS, _PATIENCE, _NOISIEST = 40, 5, 8
 _STALE = 0.006
 """The share of the pixels that may change sides before the levels' responses are worked out again."""
 
@@ -45,6 +45,9 @@ class Readings:
     def mean_square(self, errors: Floats, fitted: "Fitted") -> float:
         """With each pattern scaled to unit norm, as the general decoders measure it."""
         counted = fitted.kept & (self.energy > 0) & predictable(fitted.leverage)
+        # A mask far noisier than the rest, as the all-on one is on an uneven bench, would rule the mean.
+        noise = self.noise_terms @ fitted.noise / np.maximum(self.energy, 1e-300)
+        counted &= noise <= _NOISIEST * np.quantile(noise, 0.9)
         return float(np.mean(errors[counted] ** 2 / self.energy[counted])) if counted.any() else np.inf
 
 
@@ -76,8 +79,8 @@ class Layout:
 class Fitted:
     """A scene with its posterior.
 
-    covariance:  of the unknowns, as `layout` orders them.
-    noise:       the parts of each reading's variance; `variance` has the posterior's nonlinear share too.
+    posterior:   of the unknowns, as `layout` orders them.
+    noise:       the parts of each reading's variance. `variance` has the posterior's `nonlinear` share too.
     leverage:    the share of each reading that went into its own prediction.
     kept:        which readings are no glitches.
     blur:        the blur's variance as it would be if it could be negative.
@@ -88,9 +91,10 @@ class Fitted:
     offsets: Floats
     noise: Floats
     prior: Floats
-    covariance: Floats
+    posterior: Posterior
     residual: Floats
     variance: Floats
+    nonlinear: Floats
     leverage: Floats
     kept: NDArray[np.bool_]
     blur: float
@@ -176,9 +180,10 @@ class _Descent:
             self.unknowns[layout.offsets],
             self.noise,
             self.prior.copy(),
-            posterior.covariance,
+            posterior,
             left,
             variance,
+            nonlinear,
             leverage,
             self.kept,
             free,
@@ -193,7 +198,9 @@ class _Descent:
         """Groups take their turns, or all would claim the same feature of the readings at once."""
         posterior = Posterior.of(hessian, gradient, self.prior, self.unknowns - self.centre)
         for group in self.groups:
-            chosen = group.expected(posterior.information[group.unknowns], posterior.gradient[group.unknowns])
+            chosen, _ = group.weighed(
+                posterior.information[group.unknowns], posterior.gradient[group.unknowns]
+            )
             if np.abs(np.log(chosen / self.prior[group.unknowns])).max() > 0.3:
                 self.prior[group.unknowns] = chosen
                 posterior = Posterior.of(hessian, gradient, self.prior, self.unknowns - self.centre)

@@ -19,7 +19,8 @@ _EVIDENT = 6.0
 def misfit(readings: Readings, fitted: Fitted) -> float:
     """As `misfit.misfit`: about 1 if the scene is two levels, and over `MOST_MISFIT` if not."""
     measurements, patchy = readings.measurements, readings.noise_terms[:, 2]
-    variance = (fitted.variance - fitted.noise[2] * patchy) / (1 - fitted.leverage) + SHADING**2 * patchy
+    noise = readings.noise_terms @ (fitted.noise * [1, 1, 0, 1]) + fitted.nonlinear
+    variance = noise / (1 - fitted.leverage) + SHADING**2 * patchy
     scores = fitted.held_out / np.sqrt(variance)
     extents, unpaired = (
         measurements.each(ask) for ask in (lambda s: s.extents(), lambda s: s.carries_offset)

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from spc.core.result import Result
+from spc.decoders.edges.curves import SLOPE_SMOOTHING
 from spc.decoders.edges.laplace import Fitted, Readings, light_responses
-from spc.decoders.edges.priors import Posterior
+from spc.decoders.edges.priors import Group, Posterior, spectra
 from spc.decoders.edges.samples import Floats
-from spc.decoders.edges.scene import surface
+from spc.decoders.edges.scene import PIXEL, surface
 from spc.decoders.edges.straight import line_through
 
 _BAND = 1.96
@@ -30,7 +31,7 @@ def described(readings: Readings, fitted: Fitted) -> Result:
         folded = offsets[:, 0] / carriers.mean()
         image, levels[:, :, 0] = image + folded, levels[:, :, 0] + folded[:, None]
     unit, width = np.linalg.norm(readings.mix), float(np.sqrt(max(scene.blur[0], 0)))
-    blur_error = np.sqrt(fitted.covariance[layout.blur[0], layout.blur[0]])
+    blur_error = np.sqrt(fitted.posterior.covariance[layout.blur[0], layout.blur[0]])
     noise = np.median(readings.noise_terms @ fitted.noise / np.maximum(readings.energy, 1))
     settings: dict[str, Any] = {
         "levels": np.squeeze(levels[:, :, 0].T).tolist(),
@@ -59,22 +60,41 @@ def _with_boundary(result: Result, readings: Readings, fitted: Fitted) -> Result
     scene, curve = fitted.scene, fitted.layout.curve
     length, shapes = scene.curves.shape[bool(scene.curves.vertical)], scene.curves.terms[0]
     # The fit takes what it cannot linearise for independent noise, though it goes with the curve's errors.
-    nonlinear = np.mean(1 - readings.noise_terms @ fitted.noise / fitted.variance).clip(0)
-    deviations = np.sqrt(scene.variances * (1 + _CORRELATED * nonlinear))
+    nonlinear = np.mean(fitted.nonlinear / fitted.variance)
+    variances = scene.variances * (1 + _CORRELATED * nonlinear)
     # A round blur also smooths the curve along its length, by half its variance times the curvature.
     along = np.clip(scene.blur.sum(), 0, max(scene.blur[0], 0))
     boundary = scene.heights - along / 2 * scene.curves.slopes(scene.curves.slopes(scene.heights))
-    band = boundary + np.outer([-_BAND, _BAND], deviations)
+    band = boundary + np.outer([-_BAND, _BAND], np.sqrt(variances + _hidden_detail(fitted, along)))
     line = line_through(
         boundary,
         length,
-        lambda rows: rows @ shapes @ fitted.covariance[np.ix_(curve, curve)] @ shapes.T @ rows.T,
+        lambda rows: rows @ shapes @ fitted.posterior.covariance[np.ix_(curve, curve)] @ shapes.T @ rows.T,
     )
     if scene.hard:  # Each whole step stands for half a pixel either side of it.
         boundary, band = np.rint(boundary), np.rint(band) + np.array([[-0.45], [0.45]])
     boundary = boundary.clip(0, length)
     outlines = scene.curves.outlines(boundary)
     return replace(result, boundary=boundary, band=band.clip(0, length), line=line, outlines=outlines)
+
+
+def _hidden_detail(fitted: Fitted, blur: float) -> float:
+    """The variance of the stairs and kinks that a blur of this variance has smoothed out of the curve.
+
+    The spectrum that best explains the detail which is left is carried on to the detail which is not.
+    """
+    frequency, count = fitted.scene.curves.terms[1], len(fitted.scene.heights)
+    if blur <= 0 or not (waves := frequency > 0).any():
+        return 0.0
+    exponent, unknowns = 2 * (np.pi * frequency[waves]) ** 2 * blur, fitted.layout.curve[waves]
+    passed = np.exp(-exponent)
+    smooth = Group.of(unknowns, spectra(frequency[waves]), 1e-3, fitted.layout.room / 20).candidates
+    seen = fitted.posterior.information[unknowns] * passed**2, fitted.posterior.gradient[unknowns] * passed
+    plain, stairs = (Group(unknowns, smooth + floor).weighed(*seen) for floor in (0, PIXEL))
+    spectrum = stairs[0] if stairs[1] > plain[1] + blur else plain[0]
+    lost = 1 - passed * (1 + exponent * np.exp(-((2 * np.pi * SLOPE_SMOOTHING * frequency[waves]) ** 2)))
+    # Terms beyond the last are as strong as it is, at most.
+    return float(spectrum @ lost**2 + spectrum[-1] * lost[-1] ** 2 * max(count - len(frequency), 0)) / count
 
 
 def _channels(readings: Readings, fitted: Fitted) -> tuple[Floats, Floats]:
@@ -99,7 +119,7 @@ def _error(fitted: Fitted) -> Floats:
     """Each pixel's standard error: from the edge's place, and from a few draws of the levels and the beam."""
     scene, rim, shape = fitted.scene, fitted.scene.rim, fitted.scene.curves.shape
     light = np.append(fitted.layout.levels, fitted.layout.beam)
-    strengths, directions = np.linalg.eigh(fitted.covariance[np.ix_(light, light)])
+    strengths, directions = np.linalg.eigh(fitted.posterior.covariance[np.ix_(light, light)])
     variance, terms = np.zeros(shape), scene.levels.shape[1]
     for draw in (
         np.random.default_rng(0).normal(size=(6, len(light))) * np.sqrt(strengths.clip(0)) @ directions.T

@@ -25,8 +25,8 @@ _DECISIVE, _PLAIN_OUTLINE = 0.45, 1.7
 """Nats for each reading: the edge's held-out error is under 40 %, or 3 %, of a photograph's."""
 _SPECKS = 0.01
 """The share of a fitted region that a fragment may leave out."""
-_PROMISING = 0.7
-"""The share of a photograph's held-out error that sharpening it must reach."""
+_PROMISING = 0.82
+"""The share of a photograph's held-out error, beyond the noise, that sharpening it must reach."""
 _FEWEST_BOXES, _SHARPENINGS, _REDRAWINGS = 16, 4, 3
 _TOO_BROAD_TO_BE_HARD = 0.25
 """With a posterior variance beyond this, in square pixels, whole pixels look like fractions of them."""
@@ -87,16 +87,17 @@ def at_first_sight(measurements: Measurements, levels: tuple[float, float] | Non
     if (mix := photograph.mix()) is None:
         return None
     picture, first = photograph.corrected(mix, np.zeros(measurements.shape))
+    noise = min(photograph.noise(mix), first / 2)
     # Sharpened to two levels, an edge's picture predicts better at every turn. A photograph's does not.
     for turn in range(_SHARPENINGS):
         if (found := segmentation.segmented(picture)) is None:
             return None
         picture, error = photograph.corrected(mix, found.sharpened() / found.mix)
-        if turn and error > _PROMISING * first:
+        if turn and error - noise > _PROMISING * (first - noise):
             return None
     if (found := segmentation.segmented(picture)) is None or not is_affordable(measurements, found):
         return None
-    goal = first * found.mix.item() ** 2 / 2 if levels is None else np.inf
+    goal = (first + noise) * found.mix.item() ** 2 / 2 if levels is None else np.inf
     explained = from_picture(measurements, replace(found, mix=mix * found.mix), levels, goal)
     if explained is None or explained.held_out_error > goal:
         return None

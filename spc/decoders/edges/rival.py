@@ -90,6 +90,11 @@ class Photograph:
         variance = variance + _FINE_DETAIL * self.energy + 1e-9
         return Regression(self._measurements.values @ mix - less, self._modes, self._known, variance, 1e-6)
 
+    def noise(self, mix: Floats) -> float:
+        """The usual variance per unit of energy; 0 if it was not measured."""
+        noise, lit = self._measurements.noise, self.energy > 0
+        return 0.0 if noise is None else float(np.median(noise[lit] ** 2 @ mix**2 / self.energy[lit]))
+
     def mix(self) -> Floats | None:
         """The one in which the readings vary most; None if they are a uniform scene's."""
         norms = np.sqrt(self.energy[self.energy > 0, None])
