@@ -198,9 +198,7 @@ class _Descent:
         """Groups take their turns, or all would claim the same feature of the readings at once."""
         posterior = Posterior.of(hessian, gradient, self.prior, self.unknowns - self.centre)
         for group in self.groups:
-            chosen, _ = group.weighed(
-                posterior.information[group.unknowns], posterior.gradient[group.unknowns]
-            )
+            chosen = group.expected(posterior.information[group.unknowns], posterior.gradient[group.unknowns])
             if np.abs(np.log(chosen / self.prior[group.unknowns])).max() > 0.3:
                 self.prior[group.unknowns] = chosen
                 posterior = Posterior.of(hessian, gradient, self.prior, self.unknowns - self.centre)

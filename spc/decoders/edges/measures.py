@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from spc.core.result import Result
 from spc.decoders.edges.curves import SLOPE_SMOOTHING
@@ -79,22 +80,27 @@ def _with_boundary(result: Result, readings: Readings, fitted: Fitted) -> Result
 
 
 def _hidden_detail(fitted: Fitted, blur: float) -> float:
-    """The variance of the stairs and kinks that a blur of this variance has smoothed out of the curve.
-
-    The spectrum that best explains the detail which is left is carried on to the detail which is not.
-    """
-    frequency, count = fitted.scene.curves.terms[1], len(fitted.scene.heights)
-    if blur <= 0 or not (waves := frequency > 0).any():
+    """The variance of the detail that a blur of this variance has smoothed out of the curve."""
+    scene, posterior, frequency = fitted.scene, fitted.posterior, fitted.scene.curves.terms[1]
+    if scene.hard or scene.blur[0] < PIXEL / 2 or not (waves := frequency > 0).any():
         return 0.0
     exponent, unknowns = 2 * (np.pi * frequency[waves]) ** 2 * blur, fitted.layout.curve[waves]
-    passed = np.exp(-exponent)
-    smooth = Group.of(unknowns, spectra(frequency[waves]), 1e-3, fitted.layout.room / 20).candidates
-    seen = fitted.posterior.information[unknowns] * passed**2, fitted.posterior.gradient[unknowns] * passed
-    plain, stairs = (Group(unknowns, smooth + floor).weighed(*seen) for floor in (0, PIXEL))
-    spectrum = stairs[0] if stairs[1] > plain[1] + blur else plain[0]
-    lost = 1 - passed * (1 + exponent * np.exp(-((2 * np.pi * SLOPE_SMOOTHING * frequency[waves]) ** 2)))
-    # Terms beyond the last are as strong as it is, at most.
-    return float(spectrum @ lost**2 + spectrum[-1] * lost[-1] ** 2 * max(count - len(frequency), 0)) / count
+    passed, information, gradient = (
+        np.exp(-exponent),
+        posterior.information[unknowns],
+        posterior.gradient[unknowns],
+    )
+    # The spectrum that explains the detail which is left is carried on to the detail which is not.
+    group = Group.of(unknowns, spectra(frequency[waves]), 1e-3, fitted.layout.room / 20)
+    spectrum = group.expected(information * passed**2, gradient * passed)
+    restored = 1 + exponent * np.exp(-((2 * np.pi * SLOPE_SMOOTHING * frequency[waves]) ** 2))
+    lost = spectrum @ (1 - passed * restored) ** 2 / len(scene.heights)
+    # Stairs of whole pixels would leave a known ripple. They count by their probability, which is less the
+    # further the scene is from focus.
+    stairs = -np.sin(2 * np.pi * scene.heights) / np.pi * np.exp(-2 * np.pi**2 * scene.variances)
+    ripple = passed * (stairs @ scene.curves.terms[0][:, waves])
+    evidence = ripple @ ((gradient - information * ripple / 2) / (1 + fitted.prior[unknowns] * information))
+    return float(max(lost, PIXEL * expit(evidence - scene.blur[0])))
 
 
 def _channels(readings: Readings, fitted: Fitted) -> tuple[Floats, Floats]:

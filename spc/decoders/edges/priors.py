@@ -31,8 +31,8 @@ class Group(NamedTuple):
         scaled = (scales[:, None, None] * shapes * np.ones(len(unknowns))).reshape(-1, len(unknowns))
         return cls(unknowns, np.vstack([np.zeros(len(unknowns)), scaled]).clip(NONE))
 
-    def weighed(self, information: Floats, gradient: Floats) -> tuple[Floats, float]:
-        """The variances to use, and their log evidence, if each unknown on its own had this likelihood.
+    def expected(self, information: Floats, gradient: Floats) -> Floats:
+        """The variances to use if each unknown, with the others integrated out, had this likelihood.
 
         They are averaged over the candidates, so detail that the readings cannot rule out widens the band.
         """
@@ -42,9 +42,9 @@ class Group(NamedTuple):
         shrinkage = 1 + candidates * known
         scores = (candidates * squares / shrinkage - np.log(shrinkage)).sum(axis=1) / 2
         if scores.max() < scores[0] + _TOLL:
-            return self.candidates[0], float(scores[0])
+            return self.candidates[0]
         weights = np.exp(scores - scores.max(), dtype=np.float64)
-        return weights @ self.candidates / weights.sum(), float(scores.max() - _TOLL)
+        return weights @ self.candidates / weights.sum()
 
 
 def spectra(frequency: Floats) -> Floats:
