@@ -18,8 +18,11 @@ if TYPE_CHECKING:
 
 General = Callable[[Measurements], Result]
 
-_DECISIVE = 60.0
-"""The log Bayes factor over a photograph beyond which a general decoder need not be tried."""
+_DECISIVE, _CHANCE = 60.0, -1.0
+"""The log odds against a photograph beyond which an edge, or a flat scene, needs no further test."""
+_FOR_SHADING = 30.0
+"""The nats that a shaded edge must gain besides. With a beam to help, photographs get that far."""
+_PLENTY = 1 << 16
 _CLEARLY_BETTER = 0.7
 """One held-out error beats another beyond chance if it is under this share of it."""
 _FEWEST_READINGS, _SMALLEST_SIDE, _MOST_WEIGHTS = 32, 12, 1 << 31
@@ -35,29 +38,40 @@ def decode(measurements: Measurements, general: General) -> Result:
     # Each branch loads its own compiled kernels, so none is imported before it is needed.
     if orientation(measurements) is None:
         return _across_columns(measurements, general)
-    from spc.decoders.edges import boundary, rival
+    from spc.decoders.edges import boundary
     from spc.decoders.edges.refinements import CONVINCING
 
     edge = boundary.along_columns(measurements)
     if (ratio := edge.result.misfit or 0.0) > MOST_MISFIT:
-        picture, reason = general(measurements), f"(misfit {ratio:.1f})"
-    elif _is_plain(edge) and _is_aimed(edge.steps):
+        best = _or_its_edges(measurements, general(measurements))
+        return best if best.boundary is not None else _instead(best, ratio, f"(misfit {ratio:.1f})")
+    if _is_plain(edge) and _is_aimed(edge.steps):
         return edge.result
-    else:
-        support = rival.log_bayes_factor(edge.steps) + edge.gain
-        if support > _DECISIVE or (not edge.steps.fit.model.contrast and support > -CONVINCING):
-            return edge.result
-        picture, reason = general(measurements), "as far as the readings tell"
-        predicts_better = picture.fit is not None and 1 - picture.fit < _CLEARLY_BETTER * _unexplained(
-            edge.steps
-        )
-        if support > CONVINCING and _is_plain(edge) and not predicts_better:
-            return edge.result
-    best = _or_its_edges(measurements, picture) if ratio > MOST_MISFIT else picture
-    if best.boundary is not None:
-        return best
+    support = _support(measurements, edge)
+    if support > (_DECISIVE if edge.steps.fit.model.contrast else _CHANCE):
+        return edge.result
+    picture = general(measurements)
+    predicts_better = picture.fit is not None and 1 - picture.fit < _CLEARLY_BETTER * _unexplained(edge.steps)
+    if support > CONVINCING and _is_plain(edge) and not predicts_better:
+        return edge.result
+    return _instead(picture, ratio, "as far as the readings tell")
+
+
+def _instead(best: Result, ratio: float, reason: str) -> Result:
     note = f"The scene is not two regions {reason}, so it was decoded with {best.method}."
     return replace(best, misfit=ratio if best.misfit is None else best.misfit, notes=(note, *best.notes))
+
+
+def _support(measurements: Measurements, edge: "AlongColumns") -> float:
+    """The log odds of the edge against a photograph. Of very many readings, a sample is enough."""
+    from spc.decoders.edges import rival, steps
+
+    whole = edge.steps
+    if len(measurements) > _PLENTY:
+        whole = steps.decoded(
+            measurements[np.random.default_rng(0).random(len(measurements)) < _PLENTY / 2 / len(measurements)]
+        )
+    return rival.log_bayes_factor(whole) + edge.gain - _FOR_SHADING * edge.result.settings["shaded"]
 
 
 def _may_have_edges(measurements: Measurements) -> bool:
@@ -135,7 +149,8 @@ def _wins(explained: "Explained", goal: float) -> bool:
     if explained.fitted.scene.curves.vertical is None:
         # An outline's reference has seen every reading, which flatters its held-out error.
         plain = support > max(5 * CONVINCING, _OUTLINE_SUPPORT * min(len(explained.readings.signal), 1024))
-        return plain and error < max(_CLEARLY_BETTER * goal, noise / _CLEARLY_BETTER**0.5)
+        most = noise + (goal - noise) / 4 if noise else goal / 2
+        return plain and error < max(most, noise / _CLEARLY_BETTER**0.5)
     return error < _CLEARLY_BETTER * goal or (
         error < goal / _CLEARLY_BETTER**0.5 and support > 2 * CONVINCING
     )

@@ -14,8 +14,8 @@ from spc.decoders.edges import fitting, steps, sums
 from spc.decoders.edges.levels import checked_levels
 from spc.decoders.edges.samples import MOST_RESPONSES, orientation
 
-_BROAD_PRIORS = 20.0
-"""The nats that the scene model pays for levels and offset which the steps fit for nothing."""
+_BROAD_PRIORS = 8.0
+"""The nats that the scene model is forgiven, for levels and offset which the steps fit for nothing."""
 _HOPELESS = 4.0
 """A misfit of whole steps beyond which no blur or shading is the cause."""
 
