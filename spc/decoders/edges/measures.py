@@ -16,8 +16,8 @@ from spc.decoders.edges.scene import PIXEL, surface
 from spc.decoders.edges.straight import line_through
 
 _BAND = 1.96
-_CORRELATED = 0.6
-"""The most by which that widens the variance, as measured on rough curves."""
+_CORRELATED = 1.3
+"""The most by which errors that go with the curve's own widen its variance, as measured on rough curves."""
 _PROFILE_SPREAD = 0.1
 """How far the edge's profile may lie from a Gaussian's, as a share of the contrast, before any reading."""
 
@@ -62,7 +62,7 @@ def _with_boundary(result: Result, readings: Readings, fitted: Fitted) -> Result
     length, shapes = scene.curves.shape[bool(scene.curves.vertical)], scene.curves.terms[0]
     # The fit takes what it cannot linearise for independent noise, though it goes with the curve's errors.
     nonlinear = np.mean(fitted.nonlinear / fitted.variance)
-    variances = scene.variances * (1 + _CORRELATED * nonlinear)
+    variances = scene.variances * (1 + _CORRELATED * np.sqrt(nonlinear))
     # A round blur also smooths the curve along its length, by half its variance times the curvature.
     along = np.clip(scene.blur.sum(), 0, max(scene.blur[0], 0))
     boundary = scene.heights - along / 2 * scene.curves.slopes(scene.curves.slopes(scene.heights))
@@ -80,9 +80,9 @@ def _with_boundary(result: Result, readings: Readings, fitted: Fitted) -> Result
 
 
 def _hidden_detail(fitted: Fitted, blur: float) -> float:
-    """The variance of the detail that a blur of this variance has smoothed out of the curve."""
+    """The variance of what the fitted curve lacks: detail lost to this `blur` along it, or faint stairs."""
     scene, posterior, frequency = fitted.scene, fitted.posterior, fitted.scene.curves.terms[1]
-    if scene.hard or scene.blur[0] < PIXEL / 2 or not (waves := frequency > 0).any():
+    if scene.hard or not (waves := frequency > 0).any():
         return 0.0
     exponent, unknowns = 2 * (np.pi * frequency[waves]) ** 2 * blur, fitted.layout.curve[waves]
     passed, information, gradient = (
@@ -100,7 +100,7 @@ def _hidden_detail(fitted: Fitted, blur: float) -> float:
     stairs = -np.sin(2 * np.pi * scene.heights) / np.pi * np.exp(-2 * np.pi**2 * scene.variances)
     ripple = passed * (stairs @ scene.curves.terms[0][:, waves])
     evidence = ripple @ ((gradient - information * ripple / 2) / (1 + fitted.prior[unknowns] * information))
-    return float(max(lost, PIXEL * expit(evidence - scene.blur[0])))
+    return float(max(lost, PIXEL * expit(evidence - max(scene.blur[0], 1 / 2))))
 
 
 def _channels(readings: Readings, fitted: Fitted) -> tuple[Floats, Floats]:

@@ -5,7 +5,6 @@ from functools import cached_property
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
-from scipy.special import expit
 
 from spc.core.measurements import Measurements
 from spc.core.result import Result
@@ -214,7 +213,4 @@ def _hardened(readings: Readings, fitted: Fitted) -> Fitted:
         return fitted
     start = replace(scene, variances=scene.variances + 2 * PIXEL, blur=np.zeros(2), hard=True)
     trial = laplace.fit(readings, start)
-    if (gain := trial.evidence - fitted.evidence) > CONVINCING / 2:
-        return trial
-    # While it is open, the rounding counts by its probability.
-    return replace(fitted, scene=replace(scene, variances=scene.variances + PIXEL * expit(gain)))
+    return trial if trial.evidence - fitted.evidence > CONVINCING / 2 else fitted
