@@ -27,17 +27,14 @@ TRACKS = {
     ("single pixels", 256): Track(256, pixels=True),
 }
 DECODER_GAINS = {"smooth": 8, "kinked": 5, "rough": 2, "jumps": 1.8}
-TRACK_GAINS = {
-    False: {"smooth": 50, "kinked": 30, "rough": 20, "jumps": 50},
-    True: {"kinked": 20, "rough": 6, "jumps": 50},
-}
+TRACK_GAINS = {"smooth": 50, "kinked": 20, "rough": 6, "jumps": 50}
 
 
 def run():
     yield from speed()
-    for random_knots, gains in TRACK_GAINS.items():
-        for name, gain in gains.items():
-            yield from family_rows(name, random_knots, gain)
+    for name in spc.scenes.FAMILIES:
+        yield from paper_rows(name)
+        yield from family_rows(name)
     yield from other_scenes()
 
 
@@ -70,25 +67,39 @@ def own_computing(plan, rig):
         shown, batches = shown + len(asked), batches + 1
 
 
-def family_rows(name, random_knots, track_gain):
-    label = f"{name}, random knots" if random_knots else name
-    mse, covered = measure_family(name, random_knots)
-    if not random_knots:
-        for scheme, (_, expected) in PAPER.items():
-            reference = expected[spc.scenes.FAMILIES.index(name)]
-            met = abs(mse[scheme] / reference - 1) <= 0.25
-            yield Row(f"map, {scheme}, {name}: MSE", f"{mse[scheme]:.4f}", f"{reference} ± 25 %", met)
-        yield gain_row(f"boundary over map, {name}", mse["Columns"], mse["boundary"], DECODER_GAINS[name])
-        share = covered["boundary"]
-        yield Row(f"95 % band, Columns, {name}", f"{share:.1%}", "90 to 99 %", 0.9 <= share <= 0.99)
-    tracks = [key for key in TRACKS if key in mse]
-    for variant, budget in tracks:
-        floor = track_gain if budget == 1024 else 1
-        work = f"Track {budget} ({variant}) over Bisect 1024, {label}"
-        yield gain_row(work, mse["Bisect"], mse[variant, budget], floor)
-    yield at_least(
-        f"95 % band, the worst Track, {label}", 100 * min(covered[key] for key in tracks), 90, " %"
-    )
+def paper_rows(name):
+    """`map` on the families as the separate implementation drew them, with evenly spaced knots."""
+    for scheme, (plan, expected) in PAPER.items():
+        errors = []
+        for seed in SEEDS:
+            scene = spc.scenes.family(name, (SIZE, SIZE), seed)
+            recording = spc.capture(drivers.MockRig(scene, NOISE, seed), plan)
+            errors.append(np.mean((spc.reconstruct(recording, "map", levels=LEVELS).image - scene) ** 2))
+        mse, reference = np.mean(errors), expected[spc.scenes.FAMILIES.index(name)]
+        yield Row(
+            f"map, {scheme}, {name}: MSE",
+            f"{mse:.4f}",
+            f"{reference} ± 25 %",
+            abs(mse / reference - 1) <= 0.25,
+        )
+
+
+def family_rows(name):
+    mse, covered = measure_family(name)
+    yield gain_row(f"auto over map, Columns, {name}", mse["Columns"], mse["boundary"], DECODER_GAINS[name])
+    share = covered["boundary"]
+    yield Row(f"95 % band, Columns, {name}", f"{share:.1%}", "90 to 99 %", 0.9 <= share <= 0.99)
+    for variant, budget in TRACKS:
+        work = f"Track {budget} ({variant}) over Bisect 1024, {name}"
+        yield gain_row(work, mse["Bisect"], mse[variant, budget], TRACK_GAINS[name] if budget == 1024 else 1)
+    yield at_least(f"95 % band, the worst Track, {name}", 100 * min(covered[key] for key in TRACKS), 90, " %")
+
+
+def unflattering(name, seed):
+    """Even knots suit any plan that halves intervals, and slopes of exactly 1 are whole pixels everywhere."""
+    curve = spc.scenes.boundary(name, (SIZE, SIZE), seed, random_knots=True)
+    slope = np.random.default_rng(seed).uniform(0.7, 1) if name == "rough" else 1
+    return np.rint(SIZE / 2 + slope * (curve - SIZE / 2))
 
 
 def gain_row(work, reference, error, floor):
@@ -97,21 +108,20 @@ def gain_row(work, reference, error, floor):
     return at_least(work, reference / error, floor, "x", f"MSE {error:.2g}")
 
 
-def measure_family(name, random_knots):
+def measure_family(name):
     """Mean MSE of the image, and mean share of columns inside the band, for each method."""
     errors, covered = defaultdict(list), defaultdict(list)
     for seed in SEEDS:
-        truth = spc.scenes.boundary(name, (SIZE, SIZE), seed, random_knots)
+        truth = unflattering(name, seed)
         scene = spc.scenes.from_boundary(truth, SIZE)
         rig, results = drivers.MockRig(scene, NOISE, seed), {}
-        for scheme in ["Bisect"] if random_knots else PAPER:
+        for scheme in "Columns", "Bisect":
             recording = spc.capture(rig, PAPER[scheme][0])
             results[scheme] = spc.reconstruct(recording, "map", levels=LEVELS)
             if scheme == "Columns":
                 results["boundary"] = spc.reconstruct(recording)
         for key, plan in TRACKS.items():
-            if plan.budget == 1024 or not random_knots:
-                results[key] = spc.reconstruct(spc.capture(rig, plan))
+            results[key] = spc.reconstruct(spc.capture(rig, plan))
         for key, result in results.items():
             errors[key].append(np.mean((result.image - scene) ** 2))
             if key not in PAPER:
