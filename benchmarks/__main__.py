@@ -6,6 +6,7 @@ from importlib import import_module
 AREAS = (
     "capture",
     "boundary",
+    "edges",
     "solvers",
     "operators",
     "imaging",

@@ -130,7 +130,7 @@ def _bounds(least: Floats, most: Floats, reach: int, height: int) -> tuple[Indic
 def _masks(
     shape: Shape, light: Light, low: Indices, middle: Indices, high: Indices, count: int
 ) -> Generator[Bits, Floats, None]:
-    """Blocks of columns lit at random. Every fourth mask lights only their upper halves, to show the blur."""
+    """Blocks of columns lit at random. Every fourth mask stops near the edge, to show its profile."""
     rows, width, area = np.arange(shape[0])[:, None], shape[1], np.sum(high - low)
     brightest = (
         _DYNAMIC_RANGE * np.sqrt(light.reading_variance) / (max(abs(light.top), abs(light.bottom)) * area)
@@ -146,5 +146,6 @@ def _masks(
             block = min(narrowest << (0, 0, 1, 0, 2)[number % 5], width // 8)
             blocks = (np.arange(width) + number) // block
             lit = seeded.uniform(seeded.stream(0, number), blocks) < share
-            packed.append(np.packbits(lit & (rows >= low) & (rows < (middle if number % 4 == 3 else high))))
+            end = middle + (number // 4 % 7 - 3) * (high - low) // 20 if number % 4 == 3 else high
+            packed.append(np.packbits(lit & (rows >= low) & (rows < end)))
         yield Bits.whole_frame(shape, np.array(packed))

@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 
 General = Callable[[Measurements], Result]
 
-_DECISIVE, _CHANCE = 60.0, -1.0
-"""The log odds against a photograph beyond which an edge, or a flat scene, needs no further test."""
+_DECISIVE = 60.0
+"""The log odds against a photograph beyond which a general decoder need not be tried."""
+_SLIGHT_MISFIT = (1 + MOST_MISFIT) / 2
 _FOR_SHADING = 30.0
 """The nats that a shaded edge must gain besides. With a beam to help, photographs get that far."""
 _PLENTY = 1 << 16
@@ -48,7 +49,8 @@ def decode(measurements: Measurements, general: General) -> Result:
     if _is_plain(edge) and _is_aimed(edge.steps):
         return edge.result
     support = _support(measurements, edge)
-    if support > (_DECISIVE if edge.steps.fit.model.contrast else _CHANCE):
+    is_flat = not edge.steps.fit.model.contrast and ratio < _SLIGHT_MISFIT
+    if support > (-CONVINCING if is_flat else _DECISIVE):
         return edge.result
     picture = general(measurements)
     predicts_better = picture.fit is not None and 1 - picture.fit < _CLEARLY_BETTER * _unexplained(edge.steps)
@@ -162,7 +164,7 @@ def _is_plain(edge: "AlongColumns") -> bool:
 
     model = edge.steps.fit.model
     is_even = edge.gain > 0 or model.noise[2] <= (SHADING * model.contrast) ** 2
-    return is_even and (edge.result.misfit or 0) < (1 + MOST_MISFIT) / 2
+    return is_even and (edge.result.misfit or 0) < _SLIGHT_MISFIT
 
 
 def _is_aimed(edge: "Decoded") -> bool:

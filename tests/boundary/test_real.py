@@ -214,3 +214,28 @@ def test_the_posterior_gives_the_marginal_likelihood(seed):
     assert evidence == pytest.approx(
         multivariate_normal(cov=np.eye(7) + design * prior @ design.T).logpdf(values)
     )
+
+
+@pytest.mark.parametrize(("height", "beam"), [(7.3, np.inf), (44.3, 24)], ids=["border", "narrow beam"])
+def test_track_finds_an_edge_where_its_first_tiles_mislead(height, beam):
+    heights, scene = knife(2, height, 1)
+    scene = scene * np.exp(-((ROWS - 36) ** 2 + (COLUMNS - 52) ** 2) / (2 * beam**2))
+    assert np.abs(spc.reconstruct(captured(scene, Track(400))).boundary - heights).mean() < 0.2
+
+
+@pytest.mark.parametrize("plan", [Track(400), Hadamard(200)], ids=repr)
+def test_the_band_covers_stairs_that_the_optics_blur(plan):
+    shares = []
+    for seed in range(3):
+        heights = spc.scenes.boundary("smooth", SHAPE, seed)
+        scene = spc.scenes.through_a_lens(heights, SHAPE[0], LEVELS, 0.7)
+        low, high = spc.reconstruct(captured(scene, plan)).band
+        shares.append(np.mean((low <= heights) & (heights <= high)))
+        assert np.median(high - low) < 1.5
+    assert np.mean(shares) > 0.88
+
+
+def test_an_edge_is_found_on_an_uncalibrated_bench():
+    heights, scene = knife()
+    result = spc.reconstruct(spc.capture(MockRig(scene, seed=1, bench="lab"), Hadamard(200)))
+    assert result.settings["shaded"] and np.abs(result.boundary - heights).mean() < 0.1

@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from spc.core.result import Result
+from spc.decoders.edges.scene import PIXEL
 from spc.files.report.plots import data_url
 
-_PIXEL = 1 / 12
 _NOISIEST = 0.15
 """The measured transfer function is drawn for as long as its standard error is under this."""
 
@@ -20,13 +20,14 @@ def transfer(edge_spread: NDArray[np.float64], frequency: NDArray[np.float64]) -
     # Binning and differencing each average over one step.
     waves /= np.sinc(frequency * np.median(np.diff(distance)))[:, None] ** 2
     by_bin = np.diff(np.pad(waves, ((0, 0), (1, 1))), axis=1)
-    return np.stack([np.abs(waves @ np.diff(profile)), np.sqrt(np.abs(by_bin) ** 2 @ error**2 / 2)])
+    spectrum = np.abs(waves @ np.diff(profile)), np.sqrt(np.abs(by_bin) ** 2 @ error**2 / 2)
+    return np.stack(spectrum) / (profile[-1] - profile[0])
 
 
 def profile(result: Result) -> str:
     assert result.edge_spread is not None and result.edge_width is not None
     distance, shares, error = result.edge_spread
-    width = np.sqrt(result.edge_width**2 + _PIXEL)
+    width = np.sqrt(result.edge_width**2 + PIXEL)
     figure = Figure((9, 3.2), layout="constrained")
     spread, modulation = figure.subplots(1, 2)
     smooth = np.linspace(distance[0], distance[-1], 200)
