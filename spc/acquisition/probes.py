@@ -156,7 +156,7 @@ def _ends_out_of_step(
     flashed, checked = (bounded(recording.raw.values[span.start + lag :][:3]) for _, span in (probe, last))
     if len(checked) < _CHECK:
         return False
-    which = int(probe[0].energy()[1] == last[0].energy().max())
+    which = int((probe[0].extents()[1] == last[0].extents()).all(axis=1).any())
     expected = (flashed[which] - flashed[2]).sum()
     return bool(swing(last[0], checked[:_CHECK]) * expected < 0)
 

@@ -20,7 +20,6 @@ General = Callable[[Measurements], Result]
 
 _DECISIVE = 60.0
 """The log odds against a photograph beyond which a general decoder need not be tried."""
-_SLIGHT_MISFIT = (1 + MOST_MISFIT) / 2
 _FOR_SHADING = 30.0
 """The nats that a shaded edge must gain besides. With a beam to help, photographs get that far."""
 _PLENTY = 1 << 16
@@ -49,8 +48,7 @@ def decode(measurements: Measurements, general: General) -> Result:
     if _is_plain(edge) and _is_aimed(edge.steps):
         return edge.result
     support = _support(measurements, edge)
-    is_flat = not edge.steps.fit.model.contrast and ratio < _SLIGHT_MISFIT
-    if support > (-CONVINCING if is_flat else _DECISIVE):
+    if support > (_DECISIVE if edge.steps.fit.model.contrast else -CONVINCING / 2):
         return edge.result
     picture = general(measurements)
     predicts_better = picture.fit is not None and 1 - picture.fit < _CLEARLY_BETTER * _unexplained(edge.steps)
@@ -164,7 +162,7 @@ def _is_plain(edge: "AlongColumns") -> bool:
 
     model = edge.steps.fit.model
     is_even = edge.gain > 0 or model.noise[2] <= (SHADING * model.contrast) ** 2
-    return is_even and (edge.result.misfit or 0) < _SLIGHT_MISFIT
+    return is_even and (edge.result.misfit or 0) < (1 + MOST_MISFIT) / 2
 
 
 def _is_aimed(edge: "Decoded") -> bool:

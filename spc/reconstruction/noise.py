@@ -202,7 +202,7 @@ def estimated(measurements: Measurements) -> Floats:
     from spc.decoders.imaging import general
 
     many = measurements.values.shape[1] >= _MANY_CHANNELS
-    if measurements.noise is not None and (many or measurements.noise_law is not None):
+    if measurements.noise is not None and many:
         return measurements.noise
     if many and (factors := _across_channels(measurements)):
         return np.outer(*factors)
