@@ -5,4 +5,4 @@ rig:
   modulator: {kind: dlpc900}
   detector: {kind: uno, port: COM7}
   timing: {kind: triggered, exposure: 0.002, dark: 0.0005}
-plan: {kind: hadamard, budget: 1024}
+plan: {kind: auto, exposures: 50%}

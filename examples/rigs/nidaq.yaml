@@ -5,4 +5,4 @@ rig:
   modulator: {kind: dlpc900}
   detector: {kind: nidaq, channel: Dev1/ai0, trigger: Dev1/ai1, wiring: rse}
   timing: {kind: triggered, exposure: 0.002, dark: 0.0005}
-plan: {kind: hadamard, budget: 1024}
+plan: {kind: auto, exposures: 50%}

@@ -5,4 +5,4 @@ rig:
   modulator: {kind: screen}
   detector: {kind: pm101, port: COM4, setup: ["SENS:CORR:WAV 635"]}
   timing: {kind: stepped, settle: 0.1}
-plan: {kind: hadamard, budget: 512, order: sequency}
+plan: {kind: auto, exposures: 512}

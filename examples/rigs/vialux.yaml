@@ -6,4 +6,4 @@ rig:
   detector: {kind: uno, port: COM7}
   timing: {kind: triggered, exposure: 0.0005, dark: 0.0001}
   mirrors: {region: [128, 256, 512, 512], flip_x: true}
-plan: {kind: hadamard, budget: 4096}
+plan: {kind: auto, exposures: 25%}

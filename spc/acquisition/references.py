@@ -1,7 +1,7 @@
 """Fixed masks, shown now and again, from which the offset and the lamp are followed through a run."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,7 @@ _ROUGH = 2.5
 """References that leave a smooth course by this many times their noise do not have one."""
 _PLAIN = 4.0
 """A tone swings through 2.8 times its rms."""
+_ROUNDING, _CHANCE_TONE = 1e-12, 2e-4
 _BRIGHT = 50.0
 """The lamp is followed if its light is this many times the scatter of the dark readings."""
 
@@ -29,6 +30,24 @@ def visit(shape: Shape, lit: int) -> Bits:
     """All off, and then `lit` times a checkerboard, which passes as much light as a plan's masks do."""
     checkerboard = np.add.outer(*map(np.arange, shape)) % 2 == 0
     return Bits.from_masks(np.array([checkerboard & False, checkerboard]))[np.arange(1 + lit).clip(0, 1)]
+
+
+class Impression(NamedTuple):
+    """What a half-lit mask reads, and the parts of that reading's variance."""
+
+    level: float = 0.0
+    noise: float = 0.0
+    wander: float = 0.0
+    hum: float = 0.0
+
+
+def _beyond_a_tone(series: Floats) -> float:
+    """The variance that the best sinusoid leaves, of those with at least about a period in the series."""
+    count = len(series)
+    angles = np.outer(np.linspace(1.5 * np.pi / count, np.pi, 32 * count, endpoint=False), np.arange(count))
+    terms = np.linalg.qr(np.dstack([np.ones_like(angles), np.cos(angles), np.sin(angles)])).Q
+    explained = np.sum(np.einsum("t,ftk->fk", series, terms) ** 2, axis=1).max()
+    return max(float(np.sum(series**2) - explained), 0) / (count - 4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,19 +123,26 @@ class References:
         """Of one half-lit exposure, in each channel."""
         return np.mean(steps**2, axis=0) / 2 if len(steps := self.steps()) >= _FEWEST_REPEATS else None
 
-    def first_impression(self) -> tuple[float, float, float]:
-        """From one visit, summed over channels: the light, and the variances of its noise and its wander.
+    def first_impression(self) -> Impression:
+        """From one visit, summed over channels.
 
-        Wander is what a straight line leaves beyond white noise, if von Neumann's ratio proves any.
+        Wander is what a straight line leaves beyond white noise, if von Neumann's ratio proves any and no
+        tone explains it.
         """
         series = self._sound().light.sum(axis=1)
         if len(series) <= _FEWEST_REPEATS:
-            return 0.0, 0.0, 0.0
-        level, times = series.mean(), np.arange(len(series)) - (len(series) - 1) / 2
-        left = series - level - times * np.sum(times * (series - level)) / np.sum(times**2)
+            return Impression()
+        mean, times = series.mean(), np.arange(len(series)) - (len(series) - 1) / 2
+        level = float(mean - self.light[~self.lit].sum())
+        left = series - mean - times * np.sum(times * (series - mean)) / np.sum(times**2)
         total, white = np.sum(left**2) / (len(left) - 2), np.mean(np.diff(left) ** 2) / 2
+        if total <= (_ROUNDING * mean) ** 2:
+            return Impression(level)
+        rest = _beyond_a_tone(series - mean)
+        if (rest / white) ** ((len(series) - 4) / 2) < _CHANCE_TONE:
+            return Impression(level, rest, hum=float(series.var()))
         wanders = total > white * (1 + 3.5 / np.sqrt(len(left)))
-        return float(level - self.light[~self.lit].sum()), float(white), float(total - white) * wanders
+        return Impression(level, float(white), float(total - white) * wanders)
 
     def _is_smooth(self) -> bool:
         if (variance := self.variance()) is None:

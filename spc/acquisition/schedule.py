@@ -214,10 +214,8 @@ class Schedule:
             self._references.with_visit(visit, start, light),
             start + len(visit),
         )
-        level, noise, wander = self._references.first_impression()
-        self._conditions = replace(
-            self._conditions, spent=self._shown, lag=self._lag, level=level, noise=noise, wander=wander
-        )
+        found = self._references.first_impression()._asdict()
+        self._conditions = replace(self._conditions, spent=self._shown, lag=self._lag, **found)
 
     def _light(self, *blocks: Block) -> Showing[NDArray[np.float64]]:
         """Show blocks and return their light, always finite. Only some plans wait for late readings."""

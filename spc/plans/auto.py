@@ -67,11 +67,14 @@ class Auto(Regional):
                 return (yield from _tracked(shape, vertical, left - tiles * (1 + pairs), conditions.lag))
         rounds = int(np.clip(left / (_ROWS_PER_PROBE * (5 + 4 * conditions.lag)), 1, refine.ROUNDS))
         rounds = min(rounds, int(left / (4 * trip + 1)))
+        reason = f"a round trip takes as long as {trip:,.0f} of them"
+        if conditions.hum * left > _HARMFUL_WANDER * conditions.level**2:
+            rounds, reason = 0, "hum would mislead its choices, and can be fitted out afterwards"
         ending = yield from refine.refined(survey, budget, self.until, rounds)
         said = [
-            "Auto refined the picture where it found detail."
+            "Auto refined the scales and directions in which it found detail."
             if rounds or self.until
-            else f"Auto showed fixed multilevel masks, as a round trip takes as long as {trip:,.0f} of them.",
+            else f"Auto showed fixed multilevel masks, as {reason}.",
             "It showed pairs, as the light wanders faster than references can follow."
             if pairs
             else "It showed no complements, as the light is steady enough for references to follow.",

@@ -37,6 +37,7 @@ class Conditions:
     round_trip:     what each batch costs in time, in exposures, if a calibration measured it.
     level:          what a half-lit mask reads, summed over channels.
     noise, wander:  variances of that reading: from one exposure to the next, and further over a few dozen.
+    hum:            the variance of a tone in it.
     """
 
     spent: int = 0
@@ -45,6 +46,7 @@ class Conditions:
     level: float = 0.0
     noise: float = 0.0
     wander: float = 0.0
+    hum: float = 0.0
     flat: NDArray[np.float64] | None = None
 
 

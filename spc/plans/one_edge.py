@@ -13,7 +13,9 @@ from spc.plans.survey import Survey
 # In shares of the contrast, beyond the noise.
 _ANY_TILE, _USUAL_TILE, _TEXTURE = 0.04, 0.01, 0.08
 _SIGMAS = 4.0
-_FEWEST_TILES = 4  # along each side
+_CLEAR = 40.0
+"""In a coarse picture whose contrast is fewer sigmas than this, a photograph may pass for two regions."""
+_FEWEST_ALONG, _FEWEST_TILES = 4, 32
 _DIMMEST = 0.2
 _MOST_SHADED = 0.4
 """Light that has to fall further than this, and was not calibrated, is more likely part of the scene."""
@@ -23,7 +25,7 @@ _SPOTS, _MIXED = 6, 3
 def direction(survey: Survey, conditions: Conditions) -> Generator[Patterns, Floats, bool | None]:
     """Given the tiles' means: whether the edge runs from top to bottom, or None if there is no such edge."""
     levels = survey.levels
-    if min(levels.grid) < _FEWEST_TILES:
+    if min(levels.grid) < _FEWEST_ALONG or levels.tiles < _FEWEST_TILES:
         return None
     picture, sigma = survey.coarse_picture(conditions.level)
     if conditions.flat is not None:
@@ -33,7 +35,11 @@ def direction(survey: Survey, conditions: Conditions) -> Generator[Patterns, Flo
         picture, sigma = picture / light, sigma / light.min()
     for light in np.ones(levels.grid), _shading(picture):
         if light.min() > _MOST_SHADED * light.max() and (found := _two_regions(picture, light, sigma)):
-            return found.vertical if (yield from _spots_agree(survey, found, conditions.noise)) else None
+            return (
+                found.vertical
+                if (yield from _spots_agree(survey, found, conditions.noise + conditions.hum))
+                else None
+            )
     return None
 
 
@@ -51,7 +57,7 @@ class _Regions(NamedTuple):
 def _two_regions(picture: Floats, light: Floats, sigma: float) -> _Regions | None:
     picture, sigma = picture / light, sigma / light.min()
     low, high = (float(np.median(picture[side])) for side in _ends(picture))
-    if high - low <= 3 * _SIGMAS * sigma + 1e-9 * abs(high):
+    if high - low <= _CLEAR * sigma + 1e-9 * abs(high):
         return None
     shares, sigma = (picture - low) / (high - low), sigma / (high - low)
     tolerance, impurity = _ANY_TILE + _SIGMAS * sigma, np.abs(shares - (shares > 0.5))

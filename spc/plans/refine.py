@@ -59,7 +59,7 @@ class Refine(Regional):
 def survey_for(shape: Shape, budget: int, seed: int, coding: Coding, conditions: Conditions) -> Survey:
     """With tiles so large that their means and slopes take only a part of the budget."""
     side = max(SIDE, np.sqrt(shape[0] * shape[1] * _ROWS_PER_TILE / budget))
-    variance = conditions.noise + conditions.wander * (coding == "mask")
+    variance = conditions.noise + conditions.hum + conditions.wander * (coding == "mask")
     return Survey(Levels.of(shape, seed, side), coding, variance)
 
 

@@ -218,3 +218,13 @@ def test_format_2_reads_as_documented_and_still_opens():
     measurements = assemble(recording)
     assert len(measurements) == 108 and measurements.patterns[0].kind == "atoms"
     np.testing.assert_allclose(measurements.operator @ scene.ravel(), measurements.values[:, 0], atol=1e-9)
+
+
+def test_format_2_sinusoids_still_open_as_rows_of_the_fourier_transform():
+    scene = np.arange(24.0).reshape(4, 6) % 7
+    measurements = assemble(spc.load(VERSION_2 / "sinusoids"))
+    (stack,) = measurements.patterns
+    assert stack.kind == "sinusoids"
+    expected = np.fft.fft2(scene).ravel().view(float)[stack.rows]
+    np.testing.assert_allclose(measurements.values[:, 0], expected, atol=1e-9)
+    np.testing.assert_allclose(measurements.operator @ scene.ravel(), expected, atol=1e-9)

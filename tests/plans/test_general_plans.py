@@ -130,6 +130,11 @@ def test_auto_tracks_an_edge_in_uneven_light():
     assert "tracked" in spc.capture(MockRig(EDGE, bench="lab"), Auto(600)).account
 
 
+def test_a_faint_photograph_in_noise_is_not_an_edge():
+    rig = MockRig(0.4 + 0.2 * PHOTOGRAPH, bench={"read_noise": 3, "white": 1})
+    assert "refined" in spc.capture(rig, Auto(1000)).account
+
+
 def test_colours_are_judged_and_refined_together():
     scene = data.astronaut()[::16, ::16] / 255
     measurements = spc.measure(spc.capture(MockRig(scene, bench={"lag": 1}), Auto(400)))
@@ -159,6 +164,17 @@ def test_wandering_light_gets_pairs():
     walk = np.random.default_rng(0).normal(0, 2, 4000).cumsum()
     recording = spc.capture(Disturbed(PHOTOGRAPH, lambda values, times: values + walk[times]), Auto(3000))
     assert "showed pairs" in recording.account and 1400 < recording.measurements < 1500
+
+
+@pytest.mark.parametrize("exposures", [500, 3000])
+def test_hum_gets_fixed_masks_and_no_pairs(exposures):
+    rig = MockRig(PHOTOGRAPH, bench={"ambient": 200, "flicker": 0.3, "read_noise": 0.5})
+    recording = spc.capture(rig, Auto(exposures))
+    assert "hum" in recording.account and recording.measurements > 0.9 * exposures
+
+
+def test_without_noise_auto_stops_when_every_row_is_read():
+    assert spc.capture(MockRig(PHOTOGRAPH[:16, :16]), Auto("300%")).measurements <= 256 + 15
 
 
 def test_slow_round_trips_get_fixed_masks():
@@ -225,3 +241,17 @@ def test_a_stopped_capture_resumes_in_a_process_with_other_threads(tmp_path, cli
     subprocess.run(command, env=os.environ | threads, check=True, capture_output=True)
     resumed = spc.load(tmp_path / "run")
     assert resumed.blocks == whole.blocks and resumed.account == whole.account
+    np.testing.assert_array_equal(resumed.readings, whole.readings)
+
+
+@pytest.mark.parametrize(
+    ("plan", "scene"), [(Refine(600), PHOTOGRAPH), (Auto(600), EDGE)], ids=["refine", "edge"]
+)
+def test_a_capture_that_is_cut_off_again_and_again_resumes_to_the_same_readings(plan, scene, tmp_path):
+    whole = spc.capture(MockRig(scene, 0.05, bench="lab"), plan, tmp_path)
+    for kept in 5, 40, 333, whole.exposures - 2:
+        for name, lines in ("readings.csv", 1 + kept), ("events.jsonl", 1):
+            (tmp_path / name).write_bytes(b"".join((tmp_path / name).read_bytes().splitlines(True)[:lines]))
+        resumed = spc.capture(MockRig(scene, 0.05, bench="lab"), plan, tmp_path, resume=True)
+        assert resumed.blocks == whole.blocks and resumed.account == whole.account
+        np.testing.assert_array_equal(resumed.readings, whole.readings)

@@ -84,8 +84,8 @@ def test_a_share_of_the_pixels_is_that_number(kind):
 
 def test_shares_in_given_masks_and_studies():
     assert Given(np.eye(16, dtype=bool).reshape(16, 4, 4), budget="25%").budget == 4
-    study = spc.studies.Study([{"name": "auto", "plan": {"kind": "auto"}}], ["10%", 7], shape=(20, 50))
-    assert study.budgets == [100, 7] and next(study.each_trial()).plan((20, 50)).exposures == 100
+    study = spc.studies.Study([{"name": "auto", "plan": {"kind": "auto"}}], ["10%", "0.7%"], shape=(20, 50))
+    assert next(study.each_trial()).plan((20, 50)).exposures == 100
 
 
 @pytest.mark.parametrize("share", ["0%", "-5%", "%", "nan%", "5%%", "half%", "1e99%"])

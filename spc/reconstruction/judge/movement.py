@@ -61,7 +61,8 @@ def _reads_otherwise(case: Case, recording: Recording) -> bool:
     # Without each reading in turn, so that one spike proves nothing.
     leverage = np.vecdot(terms, np.linalg.pinv(terms).T)
     size = np.sqrt(max(change @ change - np.max(change**2 / (1 - leverage + 1e-9)), 0) / (len(change) - 4))
-    wander = references[references.positions < first[0].start].first_impression()[2]
+    impression = references[references.positions < first[0].start].first_impression()
+    wander = impression.wander + impression.hum
     noise = np.sqrt(2 * (variance @ case.mixture**2 + wander * case.mixture.mean() ** 2))
     return matters(size, noise, earlier)
 

@@ -20,7 +20,7 @@ from spc.reconstruction.noise import FEWEST_TWINS
 FEWEST_PATTERNS = 16
 _FEWEST_FOR_NOTHING = 48
 """With fewer values, and no measure of their noise, a real scene often leaves no evidence."""
-_LEVEL_SIGMAS, _LEAST_FIT = 6.0, 0.9
+_LEVEL_SIGMAS, _LONE_SIGMAS, _LEAST_FIT = 6.0, 4.0, 0.9
 _MOST_UNVOUCHED = 0.2
 """The share of the variance that may come from what could as well be a fault."""
 _ONE_DROPOUT = 16
@@ -211,6 +211,9 @@ def _lone_share(case: Case) -> float:
     else:
         deviations *= np.arange(len(deviations)) != case.model.all_on
         alone = case.usable & (case.shown.each(lambda stack: stack.peers()) == 0)
+        if alone.sum() >= FEWEST_PATTERNS and (case.usable & ~alone).any():
+            # Beside the fine rows of a sparse scene all coarse ones seem large, so they judge each other.
+            alone &= deviations**2 > _LONE_SIGMAS**2 * np.sort(deviations[alone] ** 2)[:-2].mean()
         lone = np.sum(case.fit.residuals[alone & (np.abs(case.fit.scores) > 10)] ** 2)
     return float(lone / (len(deviations) * deviations.var() or 1))
 
