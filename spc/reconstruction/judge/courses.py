@@ -73,7 +73,9 @@ def _weighed(case: Case, other: Case, price: float, strictness: float = 1.0) -> 
 
 
 def _is_a_star(case: Case, other: Case) -> bool:
-    """Rows of an ordered basis read a point as a square wave in time."""
+    """Rows of an ordered basis read a point as a square wave in time, unless their signs are random."""
+    if case.shown.each(lambda stack: stack.peers() > 0).mean() > 0.5:
+        return False
     change, sensing = case.values - other.values, Sensing(case.shown.stacks)
     usual = case.usable & (case.fit.variance < 4 * median(case.fit.variance))
     change, seen = ((each - each[usual].mean()) * usual for each in (change, case.fit.residuals))
