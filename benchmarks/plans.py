@@ -156,7 +156,7 @@ def edges():
     def error(scene, seed, kind, exposures):
         return 10 ** (-score(within(exposures, MockRig(scene, 0.15, seed), kind), scene) / 10)
 
-    scenes = [spc.scenes.family(name, (512, 512), 70 + n) for n in range(3) for name in spc.scenes.FAMILIES]
+    scenes = [spc.scenes.family(name, (512, 512), 80 + n) for n in range(3) for name in spc.scenes.FAMILIES]
     for exposures in 256, 512, 1024, 2048:
         auto, track = (
             np.mean([error(scene, seed, kind, exposures) for seed, scene in enumerate(scenes)])

@@ -65,7 +65,8 @@ class Survey:
         levels = self.levels
         picture = self._tile_means(self._values if self.coding == "pair" else 2 * (self._values - level))
         if self.coding == "mask":  # Any error in `level` falls wholly on the first tile.
-            picture[0, 0] = picture[0, 1] + picture[1, 0] - picture[1, 1]
+            likely = picture[0, 1], picture[1, 0], picture[0, 1] + picture[1, 0] - picture[1, 1]
+            picture[0, 0] = np.clip(picture[0, 0], min(likely), max(likely))
         return picture, float(np.sqrt(self.noise * levels.tiles) / (levels.shape[0] * levels.shape[1]))
 
     def _tile_means(self, signed: Floats) -> Floats:

@@ -135,6 +135,11 @@ def test_a_faint_photograph_in_noise_is_not_an_edge():
     assert "refined" in spc.capture(rig, Auto(1000)).account
 
 
+def test_auto_tracks_an_edge_that_jumps_beside_the_first_tile():
+    scene = 1.0 * (np.indices((64, 64))[0] < np.where(np.arange(64) < 8, 40, 10))
+    assert "tracked" in spc.capture(MockRig(scene), Auto(400)).account
+
+
 def test_colours_are_judged_and_refined_together():
     scene = data.astronaut()[::16, ::16] / 255
     measurements = spc.measure(spc.capture(MockRig(scene, bench={"lag": 1}), Auto(400)))
