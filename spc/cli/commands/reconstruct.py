@@ -83,6 +83,8 @@ def command(
             fit += "" if result.psnr is None else f", estimated PSNR {result.psnr:.0f} dB"
             files = ", ".join(map(str, outcome.files))
             print(f"{outcome.run}: {result.verdict}, method {result.method}{fit} -> {files}")
+            if result.edge:
+                print(f"  {_measures(result.edge)}")
             try:
                 if truth:
                     print(f"  Against {truth}: {quality.compare(result, truth)}")
@@ -98,3 +100,12 @@ def command(
         if len(runs) > 1 and not combine:
             print(f"{failures} of {len(runs)} runs failed.", file=sys.stderr)
         raise typer.Exit(1)
+
+
+def _measures(edge: dict[str, float]) -> str:
+    units = {"edge_width": "pixels", "angle": "degrees", "offset": "pixels"}
+    return ", ".join(
+        f"{name} {edge[name]:.3f} +- {edge[f'{name}_error']:.3f} {unit}"
+        for name, unit in units.items()
+        if name in edge
+    )
