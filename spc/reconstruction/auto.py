@@ -10,11 +10,18 @@ def decode(measurements: Measurements) -> Result:
         return _edge_or_picture(measurements)
     from spc.reconstruction import spectra
 
-    return spectra.decode(measurements, _edge_or_picture)
+    return spectra.decode(measurements, _edge_or_picture, _general)
 
 
 def _edge_or_picture(measurements: Measurements) -> Result:
-    return edge_choice.decode(measurements, _general)
+    result = edge_choice.decode(measurements, _general)
+    if measurements.noise_law is None or result.boundary is None:
+        return result
+    from spc.decoders.imaging import photons
+
+    # Under heavy shot noise, two regions fit any faint picture about as well as the noise allows.
+    picture = photons.decode(measurements) if photons.suits(measurements) else None
+    return picture if picture and photons.beats(measurements, picture, result) else result
 
 
 def _general(measurements: Measurements) -> Result:

@@ -8,11 +8,14 @@ import numpy as np
 
 from spc.core.measurements import Floats, Measurements
 from spc.core.result import Result
+from spc.decoders.edges.samples import orientation
 from spc.decoders.imaging import frames
 from spc.decoders.imaging.problem import Problem
 from spc.decoders.spectral import spots, subspace
 from spc.reconstruction import noise
 from spc.reconstruction.pixel_errors import with_error
+
+Decoder = Callable[[Measurements], Result]
 
 _FEWEST_READINGS = 32
 _ALIKE = 0.7
@@ -23,8 +26,11 @@ _FINEST_COMPLETE, _FINEST_COMPRESSED = 1e-9, 1e-3
 """The share of a channel's spread below which nothing is sought, with and without a value for each pixel."""
 
 
-def decode(measurements: Measurements, each: Callable[[Measurements], Result]) -> Result:
-    """`each` decodes the components, or the channels themselves if they have little in common."""
+def decode(measurements: Measurements, each: Decoder, general: Decoder) -> Result:
+    """`each` decodes the components, or the channels themselves if they have little in common.
+
+    Two regions differ in only one spectrum, so more go to `general`, unless the patterns are made for edges.
+    """
     count, channels = measurements.values.shape
     if channels == 1 or count < _FEWEST_READINGS:
         return each(measurements)
@@ -32,7 +38,8 @@ def decode(measurements: Measurements, each: Callable[[Measurements], Result]) -
     if (found := Components.of(measurements)) is None:
         return each(measurements)
     mixed = noise.mixed(measurements, found.mixtures)
-    result = with_error(each(mixed), "auto", mixed)
+    may_be_edge = len(found.spectra) == 1 or orientation(mixed) is not None
+    result = with_error((each if may_be_edge else general)(mixed), "auto", mixed)
     image = found.channels(np.atleast_3d(result.image))
     settings = result.settings | {"components": len(found.spectra)}
     if "levels" in settings:

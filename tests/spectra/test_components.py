@@ -106,3 +106,11 @@ def test_a_few_references_add_no_component():
     rig = MockRig(patches(24, 3, 1) @ materials(3, 40, 0), bench={"white": 1, "read_noise": 0.5})
     measurements = spc.measure(spc.capture(rig, spc.plans.Rademacher(400, pairs=False)))
     assert len(Components.of(measurements).spectra) == 2
+
+
+def test_edges_inside_cells_that_no_pattern_resolves_are_left_to_the_network():
+    scene = patches(64, 4, 14) @ [0.1, 0.4, 0.7, 1]
+    recording = spc.capture(MockRig(scene), spc.plans.Hadamard(1024, "sequency"))
+    assert rms(spc.reconstruct(recording).image - scene) < 0.8 * rms(
+        spc.reconstruct(recording, "tv").image - scene
+    )

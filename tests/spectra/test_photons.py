@@ -92,3 +92,9 @@ def test_imported_counts_are_known_even_if_none_is_zero(channels):
     counts = np.random.default_rng(0).poisson(30 + 20 * SCENE.reshape(-1, 1), (4096, channels))
     law = spc.measure(spc.from_arrays("raster", counts, (64, 64)), diagnose=False).noise_law
     np.testing.assert_allclose(law, [[0] * channels, [1] * channels])
+
+
+def test_a_faint_picture_is_not_taken_for_two_regions_but_two_regions_are():
+    edge = spc.scenes.family("smooth", (32, 32), levels=(0.2, 1))
+    assert spc.reconstruct(scanned(counting(edge, 3))).boundary is not None
+    assert spc.reconstruct(scanned(counting(photograph("moon", 128), 3, seed=2))).boundary is None

@@ -8,6 +8,7 @@ import numpy as np
 from spc.core.measurements import Measurements
 from spc.core.result import Result
 from spc.decoders.imaging import damped, regularised
+from spc.decoders.imaging.bases import Cosines
 from spc.decoders.imaging.forecast import Recipe, forecast
 from spc.decoders.imaging.hold_out import HoldOut
 from spc.decoders.imaging.prior import Images, Singles
@@ -21,6 +22,8 @@ _TOLERANCE, _ITERATIONS = 0.03, 8
 _QUANTILES = np.array([0, 0.001, 0.999, 1], np.float32)
 _EXACT = 0.05
 """The share of the readings' spread that a few conjugate gradients may leave of an exact fit."""
+_RAMPS = 0.08
+"""Edges that fall anywhere make a quarter of the squared steps between cells go on into the next."""
 _SHORTEST_SIDE = 24
 _MOST_POINTS = 1 << 22  # over all channels; about a minute of the network's time
 _NOT_USED = "The network was not used, as the readings fix every pixel or are too few to start from."
@@ -49,7 +52,9 @@ def challenge(
     trial = _improved(test.problem, start, loop.ROUGH, recipe)
     errors = test.errors(trial)
     evidence = test.evidence(np.minimum(test.errors(start), test.variance), errors)
-    if evidence <= 0 and not forced:
+    has_edges = recipe.prior.basis != Cosines.basis and test.evidence(test.variance, errors) > CONVINCING
+    blocky = has_edges and _cuts_unseen_cells(whole, start)
+    if evidence <= 0 and not (forced or blocky):
         return None
     images = _improved(whole, trial[: test.channels], loop.FINE, recipe)
     if not (forced or evidence > CONVINCING or _within(whole, images, recipe.noise)):
@@ -63,6 +68,22 @@ def _worth_trying(hold_out: HoldOut, best: Choice) -> bool:
     whole = hold_out.whole
     blank = whole.uniform_pictures()
     return suits(whole.shape, hold_out.channels) and not _within(whole, blank, best.noise)
+
+
+def _cuts_unseen_cells(problem: Problem, start: Images) -> bool:
+    """Whether edges pass through cells of 2x2 pixels, inside which no pattern sees.
+
+    A convex prior leaves such cells flat, and no held-out reading can show that they are not.
+    """
+    height, width = (length // 2 * 2 for length in problem.shape)
+    signs = np.random.default_rng(0).standard_normal((height // 2, width // 2), np.float32)
+    probes = np.zeros((2, *problem.shape), np.float32)
+    probes[:, :height, :width] = np.kron(signs, [[[1, 0], [0, -1]], [[1, 0], [0, 1]]])
+    inside, across = np.square(problem.responses(probes)).sum(axis=1)
+    cells = start[:, :height, :width].reshape(-1, height // 2, 2, width // 2, 2).mean(axis=(2, 4))
+    steps = np.diff(cells, axis=1), np.diff(cells, axis=2).swapaxes(1, 2)
+    ramps = sum(np.maximum(each[:, 1:] * each[:, :-1], 0).sum() for each in steps)
+    return bool(inside < 1e-6 * across and ramps > _RAMPS * sum(np.square(each).sum() for each in steps))
 
 
 def suits(shape: tuple[int, int], channels: int) -> bool:

@@ -49,7 +49,7 @@ def decode(measurements: Measurements) -> Result:
     # Read noise acts as a background of as many photons as give the same variance.
     background = dark / photon**2
     roots = 2 * np.sqrt((light / photon + background + 3 / 8).clip(0))
-    clean, spread, shares = map(np.array, zip(*map(_cleaned, roots), strict=True))
+    clean, spread, shares, freedom = map(np.array, zip(*map(_cleaned, roots), strict=True))
     flat = np.ones(measurements.shape) if measurements.flat is None else measurements.flat
     unit = photon * np.divide(1, flat, out=np.zeros(flat.shape), where=flat > 0)
     counts = _mean_count(clean)
@@ -58,10 +58,24 @@ def decode(measurements: Measurements) -> Result:
     return Result(
         image,
         "learned" if share.any() else "tv",
-        {"photon": photon.squeeze().tolist(), "network_share": share.squeeze().tolist()},
+        {
+            "photon": photon.squeeze().tolist(),
+            "network_share": share.squeeze().tolist(),
+            "freedom": float(freedom.mean()),
+        },
         float(1 - (1 + np.mean(spread**2)) / roots.var(axis=(1, 2)).mean()),
         uncertainty=_Uncertainty(image, frames.picture(error * unit)),
     )
+
+
+def beats(measurements: Measurements, picture: Result, rigid: Result) -> bool:
+    """Whether our `picture` would predict another scan better than one with few parameters (Mallows's Cp)."""
+
+    def misfit(result: Result) -> float:
+        predicted = measurements.operator @ result.image.reshape(len(measurements), -1)
+        return float(np.mean(((predicted - measurements.values) / measurements.sigma) ** 2))
+
+    return bool(misfit(picture) + 2 * picture.settings["freedom"] < misfit(rigid))
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +87,11 @@ class _Uncertainty:
         return np.hypot(self.error, image - self.image)
 
 
-def _cleaned(roots: Floats) -> tuple[Floats, Floats, Floats]:
-    """The mixture of candidates with the least estimated error, each pixel's error, and the shares."""
+def _cleaned(roots: Floats) -> tuple[Floats, Floats, Floats, float]:
+    """The mixture of candidates with the least estimated error, and each pixel's error.
+
+    With them come the candidates' shares, and the degrees of freedom for each pixel.
+    """
     smooth = gaussian_filter(roots, _PILOT_BLUR)
     # Under about two photons, the roots' variance falls short of 1.
     variance = -np.expm1(-1.4 * _mean_count(smooth))
@@ -91,7 +108,7 @@ def _cleaned(roots: Floats) -> tuple[Floats, Floats, Floats]:
     let_in = gaussian_filter(slope**2 * variance, _NEAR)
     squares = np.maximum(np.dstack([posterior, risk, steepness]) @ _ERROR_PARTS, let_in).clip(max=1)
     points = roots > np.maximum(smooth, grey_opening(roots, 2)) + _POINT + 1
-    return np.where(points, roots, clean), np.where(points, 1, np.sqrt(squares)), shares
+    return np.where(points, roots, clean), np.where(points, 1, np.sqrt(squares)), shares, float(slope.mean())
 
 
 def _candidates(roots: Floats, smooth: Floats) -> Floats:
