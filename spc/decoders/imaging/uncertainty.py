@@ -23,6 +23,7 @@ _DRAWS, _SOLVED_DRAWS = 8, 2
 _SLOPE, _SLOPE_SCATTER = 2.0, 0.9  # of the power spectrum
 _CALM, _POWER = 0.1, 0.7  # the detail's variance where the picture is flat, and how it grows with the slope
 _UNFORESEEN = 0.7  # of what is sharp in the picture: finer detail that even a perfect forecast leaves open
+_BEYOND = 1.25  # a forecast is tested on the next rows, and does worse on those further out
 _QUIET_MARGIN = 3.0  # for a spectrum that falls less than is assumed
 _SMOOTH_SLOPE, _BLIND = 4.0, 0.1  # of a smooth picture, and the share of it that sound patterns may miss
 _DIM, _DIMMEST = 0.2, 0.01  # shares of the mean light
@@ -122,7 +123,7 @@ def _variance(
         # The rows after the held ones read only noise, which bounds the detail that there can be.
         if (quiet := np.flatnonzero(held)[-1] + 1) + held.sum() < len(held):
             most = _QUIET_MARGIN * size_in(values, slice(quiet, None))
-    size = min(max(size_in(residuals, held), least), most)
+    size = min(max(size_in(residuals, held), least) * (_BEYOND if ordered else 1), most)
     detail, responses = detail[:_SOLVED_DRAWS], responses[:_SOLVED_DRAWS]
     damping = noise**2 / size
     readings = responses + damping**0.5 * rng.standard_normal(responses.shape, np.float32)
