@@ -82,13 +82,12 @@ def _calls_for_more(whole: fitting.Decoded) -> bool:
     wide = np.average(samples.runs.width > 1, weights=above.touching + 1e-12) > 0.25
     if model.noise[-1] or wide or ratio > (1 + MOST_MISFIT) / 2:
         return True
-    if samples.unpaired.all():
-        return False
-    # Every projection of a column touches the step, so a soft one shows only as more noise, or by its shape.
+    # Where most readings touch the step, a soft one shows only as more noise, or by its shape.
     residual, precision = problem.residual(model, above.mean), problem.precision(model, above)
     measured = problem.noise_terms[:, 3] + problem.least_noise[0]
     if (
         samples.noise is not None
+        and not samples.unpaired.all()
         and np.mean((residual**2 / measured)[precision > 0]) > 1.1 + 8 / len(samples) ** 0.5
     ):
         return True

@@ -100,7 +100,7 @@ def _hidden_detail(fitted: Fitted, blur: float) -> float:
     stairs = -np.sin(2 * np.pi * scene.heights) / np.pi * np.exp(-2 * np.pi**2 * scene.variances)
     ripple = passed * (stairs @ scene.curves.terms[0][:, waves])
     evidence = ripple @ ((gradient - information * ripple / 2) / (1 + fitted.prior[unknowns] * information))
-    return float(max(lost, PIXEL * expit(evidence - max(scene.blur[0], 1 / 2))))
+    return float(max(lost, PIXEL * expit(evidence - max(scene.blur[0] ** 2, 1 / 2))))
 
 
 def _channels(readings: Readings, fitted: Fitted) -> tuple[Floats, Floats]:
