@@ -6,8 +6,9 @@ from numpy.typing import NDArray
 from spc._support.limits import Shape
 from spc._support.settings import Budget, settings
 from spc.core.patterns import Bits, Boxes, Patterns
-from spc.plans import multiplex
 from spc.plans.base import Queries, Regional, centres
+from spc.plans.multiplex import multiplexed
+from spc.plans.overview import FEWEST_QUERIES, SMALLEST_SIDE, overview
 from spc.plans.steps import (
     Floats,
     Indices,
@@ -23,6 +24,8 @@ from spc.plans.steps import (
 
 _ROUNDS = 114
 """With the survey before and the looks, a capture has at most 128 batches."""
+_SHADED = 0.09
+"""The share of the contrast by which the ends may differ before one level could pass for the other."""
 _CERTAIN = 0.003
 """The posterior width, in pixels, under which a column is asked no more."""
 
@@ -53,16 +56,22 @@ class Track(Regional):
 
     def _follow(self, shape: Shape) -> Queries:
         first = np.unique(evenly(min(max(round(self.budget**0.5 / 3), 2), 9), shape[1]))
-        roomy = self.budget >= multiplex.FEWEST_QUERIES and min(shape) >= multiplex.SMALLEST_SIDE
+        roomy = self.budget >= FEWEST_QUERIES and min(shape) >= SMALLEST_SIDE
         light, spent = yield from survey(shape, first, self.budget, shape[1], until_fixed_noise=roomy)
-        if roomy and (not light.has_two_levels or (light.is_dim and light.has_fixed_noise)):
-            yield from multiplex.multiplexed(shape, light, self.budget - spent)
+        left, view = self.budget - spent, None
+        drowned = not light.has_two_levels or (light.is_dim and light.has_fixed_noise)
+        if roomy and (drowned or light.shading > _SHADED * abs(light.top - light.bottom)):
+            view, spent = yield from overview(shape, light, left)
+            left -= spent
+        if view and drowned:
+            yield from multiplexed(shape, view, left)
             return
-        if not light.has_two_levels:
-            yield from mosaic(shape, light, self.budget - spent)
+        if (roomy and drowned) or not light.has_two_levels:
+            yield from mosaic(shape, light, left)
             return
-        left, tiles = self.budget - spent, int(np.clip(self.budget // 24, 8, 48)) * (self.budget >= 64)
-        outline = _Outline(shape, light, first, self.pixels)
+        tiles = int(np.clip(self.budget // 24, 8, 48)) * (self.budget >= 64)
+        light, beam = (view.light, view.beam) if view else (light, np.broadcast_to(1.0, shape))
+        outline = _Outline(shape, light, beam, first, self.pixels)
         for rounds in range(_ROUNDS, 0, -1):
             # The rest of the frame is looked at while there is still budget to look closer.
             free = left - (tiles + 7 + self.budget // 32 if tiles else 0)
@@ -89,9 +98,9 @@ def _transposed(asked: Patterns) -> Patterns:
 class _Outline:
     """What is known of the boundary: a belief about the step in each knot, that is, each column visited."""
 
-    def __init__(self, shape: Shape, light: Light, first: Indices, pixels: bool) -> None:
+    def __init__(self, shape: Shape, light: Light, beam: Floats, first: Indices, pixels: bool) -> None:
         height, width = shape
-        self.shape, self.light = shape, light
+        self.shape, self.light, self.beam = shape, light, beam
         self.dim = light.is_dim
         # A run's reading is only as good as the levels are even; one pixel need only be nearer the right one.
         self.pixels = (pixels or light.shading > 0.02 * abs(light.top - light.bottom)) and not self.dim
@@ -135,6 +144,8 @@ class _Outline:
         return centred(self.shape, top, columns, bottom - top, across)
 
     def learn(self, columns: Indices, asked: Boxes, values: Floats) -> None:
+        lit = self.beam[asked.boxes[:, 0] + asked.boxes[:, 2] // 2, columns]
+        values = values + (values - self.light.offset) * (1 / lit - 1)
         self._believe(columns, self.light.updated(self.beliefs[columns], asked, values))
 
     def flanks(self, count: int) -> Boxes:
