@@ -13,7 +13,7 @@ from drivers.mock import noisy_mock
 from spc.plans import Bisect, Columns, Hadamard, Rademacher, Raster, Track
 
 SHAPE, LEVELS, EXPOSURES = (256, 256), (0.2, 0.9), 512
-SEEDS = range(8000, 8012)
+SEEDS = range(9000, 9012)
 GAINS = {"smooth": 4, "subpixel": 20, "blurred": 20, "shaded": 30, "walk": 2, "knife": 20, "disc": 5}
 BENCH_SCENES = (*spc.scenes.FAMILIES, "subpixel", "walk")
 BENCH_PLANS = Track(512), Columns(512), Bisect(512), Raster(1024), Hadamard(256)

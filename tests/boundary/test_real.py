@@ -158,7 +158,7 @@ def test_track_lights_many_columns_at_once_in_a_dim_beam(vertical):
 
 def test_map_decodes_the_boxes_of_a_dim_track():
     heights, scene = knife()
-    assert np.abs(spc.reconstruct(captured(scene, Track(300), 2), "map").boundary - heights).mean() < 3.5
+    assert np.median(np.abs(spc.reconstruct(captured(scene, Track(300), 2), "map").boundary - heights)) < 1
 
 
 def test_whole_steps_lose_nothing_and_give_a_line():

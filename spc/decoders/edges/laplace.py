@@ -22,7 +22,7 @@ from spc.operators.sensing import Sensing
 _WIDEST = 1 / 12
 """The widest blur, as a share of the frame. Beyond it an edge is shading."""
 _LEAST_NOISE = np.array([1e-5, 1e-9, 1e-12, 1])
-_ROUNDS, _PATIENCE, _NOISIEST = 40, 5, 8
+_ROUNDS, _PATIENCE, _MOST_SENSITIVE = 40, 5, 8
 _STALE = 0.006
 """The share of the pixels that may change sides before the levels' responses are worked out again."""
 
@@ -45,9 +45,9 @@ class Readings:
     def mean_square(self, errors: Floats, fitted: "Fitted") -> float:
         """With each pattern scaled to unit norm, as the general decoders measure it."""
         counted = fitted.kept & (self.energy > 0) & predictable(fitted.leverage)
-        # A mask far noisier than the rest, as the all-on one is on an uneven bench, would rule the mean.
-        noise = self.noise_terms @ fitted.noise / np.maximum(self.energy, 1e-300)
-        counted &= noise <= _NOISIEST * np.quantile(noise, 0.9)
+        # A mask that is far more sensitive to the levels than the rest, as the all-on one is, would rule.
+        sensitivity = 1 + self.noise_terms[:, 2] / np.maximum(self.energy, 1e-300)
+        counted &= sensitivity <= _MOST_SENSITIVE * np.quantile(sensitivity, 0.9)
         return float(np.mean(errors[counted] ** 2 / self.energy[counted])) if counted.any() else np.inf
 
 
@@ -119,6 +119,7 @@ def fit(readings: Readings, scene: Scene, goal: float = np.inf) -> Fitted:
             best = fitted
         history.append((fitted.evidence, readings.mean_square(fitted.held_out, fitted)))
         evidence, errors = np.transpose(history)
+        errors = np.minimum.accumulate(errors)  # A step that first takes up a blur or a beam may lose ground.
         moved, spread = np.mean((fitted.scene.heights - before.heights) ** 2), fitted.scene.variances.mean()
         still = moved < 0.03 * spread + 1e-6 and abs(np.log(before.variances.mean() / spread)) < 0.1
         # The pixels of a hard edge can flip to and fro for ever.

@@ -12,6 +12,8 @@ from spc.decoders.edges.scene import Scene, surface, times_terms
 _CELLS, _SHUFFLES = 64, 8
 _MOTTLED = 0.1
 """The rms share of the contrast beyond which shading is a picture of its own."""
+_MOST_UNEXPLAINED = 0.12
+"""The corners of a letter leave under half of this."""
 _EVIDENT = 6.0
 """The standard errors by which a patch must stand out. Chance gives about four, somewhere in the frame."""
 
@@ -26,10 +28,21 @@ def misfit(readings: Readings, fitted: Fitted) -> float:
         measurements.each(ask) for ask in (lambda s: s.extents(), lambda s: s.carries_offset)
     )
     scores[glitches(scores, extents, unpaired, measurements.shape)] = 0
-    worst = MOST_MISFIT * np.abs(_patches(readings, fitted)).max() / _EVIDENT
-    return float(
-        max(min(scores.std(), 1), outlier(scores), worst, MOST_MISFIT * _mottling(fitted.scene) / _MOTTLED)
+    worst = np.abs(_patches(readings, fitted)).max() / _EVIDENT
+    ratios = worst, _mottling(fitted.scene) / _MOTTLED, _unexplained(readings, fitted) / _MOST_UNEXPLAINED
+    return float(max(min(scores.std(), 1), outlier(scores), MOST_MISFIT * max(ratios)))
+
+
+def _unexplained(readings: Readings, fitted: Fitted) -> float:
+    """The rms error of a pixel, in contrasts, that the fit takes for noise though the noise was measured."""
+    if readings.measurements.noise is None:
+        return 0.0
+    measured = readings.noise_terms[:, 3]
+    # Few twins measure the noise only roughly.
+    excess = readings.mean_square(fitted.residual, fitted) - 3 * readings.mean_square(
+        np.sqrt(measured), fitted
     )
+    return float(np.sqrt(excess) / np.ptp(fitted.scene.picture)) if excess > 0 else 0.0
 
 
 def _mottling(scene: Scene) -> float:

@@ -65,7 +65,8 @@ def upheld(result: Result, measurements: Measurements) -> Result:
     """A result with the verdict on its readings, unless the picture itself fails to explain them."""
     areas = measurements.each(lambda stack: stack.energy() if stack.solid else np.nan)
     verdict, note = measurements.verdict, ""
-    if verdict == "supported" and result.boundary is not None and (result.misfit or 0) > MOST_MISFIT:
+    two_regions = result.boundary is not None or result.method == "outlines"
+    if verdict == "supported" and two_regions and (result.misfit or 0) > MOST_MISFIT:
         verdict, note = _unchecked("two regions do not explain the readings")
     elif (
         verdict == "supported"
