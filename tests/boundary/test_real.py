@@ -239,3 +239,14 @@ def test_an_edge_is_found_on_an_uncalibrated_bench():
     heights, scene = knife()
     result = spc.reconstruct(spc.capture(MockRig(scene, seed=1, bench="lab"), Hadamard(200)))
     assert result.settings["shaded"] and np.abs(result.boundary - heights).mean() < 0.1
+
+
+def test_track_follows_an_edge_whose_dark_side_outshines_the_ends_of_the_bright_one():
+    scene = spc.scenes.family("shaded", (128, 128), 2, levels=LEVELS[::-1])
+    assert mse(spc.reconstruct(captured(scene, Track(512), 0.02)), scene) < 1e-5
+
+
+def test_track_notices_a_blur_that_its_short_runs_take_for_noise():
+    scene = spc.scenes.family("knife", (64, 64), 3, levels=LEVELS[::-1])
+    recording = spc.capture(noisy_mock(scene, "exposure", 0.1, 3), Track(512))
+    assert spc.reconstruct(recording).edge_width == pytest.approx(2, rel=0.1)
