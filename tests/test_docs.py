@@ -71,6 +71,11 @@ def test_strategies(cli):
     assert follow(page("strategies"), cli)["result"].edge_width == pytest.approx(2, rel=0.1)
 
 
+def test_films(cli):
+    names = follow(page("films"), cli)
+    assert abs(names["result"].frames - names["pictures"]).mean() < 0.02
+
+
 def test_own_code(cli):
     names = follow(page("own-code"), cli)
     assert abs(names["result"].image - spc.scenes.letter_f((16, 16))).max() < 0.1

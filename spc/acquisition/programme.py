@@ -62,7 +62,9 @@ class Programme:
         plan_of, frames, length = frame_plans(self._plan), self._manifest.frames, None
         numbers: Iterator[int] = iter(range(frames)) if isinstance(frames, int) else itertools.count()
         for number in numbers:
-            self.schedule = Schedule(plan_of(number), self._manifest.rig, self._manifest.calibration)
+            self.schedule = Schedule(
+                plan_of(number), self._manifest.rig, self._manifest.calibration, still=False
+            )
             shown = sum(block.patterns.exposures for block in (yield from self._take(number, length)))
             # An adaptive plan may end early in the first frame, and need its whole budget in a later one.
             length = length or max(shown, self._plan.exposures * (self._plan.adaptive or self._plan.limited))

@@ -23,6 +23,8 @@ Showing = Generator[Block, Readings, T]
 _PROBE_SHARE = 0.04
 _SHORTEST_PROBE = 12
 _CHECKS, _LEAST_BETWEEN_CHECKS = 8, 96
+_RECHECKED, _FEWEST_TO_RECHECK = 8, 200
+"""Fewer exposures shown again would prove nothing, and in a shorter capture these would cost too much."""
 _UNKNOWN_MEMORY = 16
 _UNWATCHED = 64
 """A batch ends with a reference if more exposures than this have passed since the last."""
@@ -39,9 +41,10 @@ class Schedule:
     readings, and references among unpaired masks: all-off ones on a calibrated rig, whose offset depends on
     the scene, and half-lit ones for a plan that asks for them. After a slip the plan is run again on the
     values from before it, and goes on from there. A `limited` plan's last batch is cut to what fits.
+    Where there are half-lit references, a `still` scene is shown its first masks again at the end.
     """
 
-    def __init__(self, plan: Plan, rig: RigInfo, calibration: Calibration | None) -> None:
+    def __init__(self, plan: Plan, rig: RigInfo, calibration: Calibration | None, still: bool = True) -> None:
         self._plan, self._rig, self._calibration = plan, rig, calibration
         self._takes_references = calibration is not None
         self._waits = plan.adaptive or plan.referenced
@@ -58,6 +61,8 @@ class Schedule:
         self._turn = (plan.upright and calibration and calibration.orientation) or "upright"
         self._check: tuple[Boxes, float] | None = None
         self._checked = 0
+        self._rechecks = still and plan.referenced and plan.exposures >= _FEWEST_TO_RECHECK
+        self._opening: Patterns | None = None
         self.account: str | None = None
         """What the plan said of its choices when it ended."""
 
@@ -99,6 +104,8 @@ class Schedule:
                 trusted, self._checked = len(told), self._shown
         if self._lag and not self._waits:
             yield self._pad()
+        if self._opening is not None:
+            yield from self._light(Block(self._opening, "recheck"))
 
     def _replay(self, told: list[NDArray[np.float64]]) -> tuple[Queries, Patterns | None]:
         """The plan from its start, and what it asks for once it has been told these values."""
@@ -159,8 +166,13 @@ class Schedule:
         return self._lighting.evened(shown[: len(values)], values)
 
     def _measure(self, patterns: Patterns) -> Showing[NDArray[np.float64]]:
-        """The light of each exposure, as far as the limit allows. Room is kept for a last check."""
+        """The light of each exposure, as far as the limit allows. Room is kept for the last checks."""
+        if patterns.solid:
+            self._opening = None
+        elif self._rechecks and self._opening is None:
+            self._opening = patterns[: _RECHECKED // patterns.per_pattern]
         kept = self._lag + (len(self._check[0]) + self._lag if self._check else 0)
+        kept += 0 if self._opening is None else _RECHECKED + self._lag
         blocks = self._with_references(patterns)
         over = self._shown + sum(block.patterns.exposures for block in blocks) + kept - self._limit
         if over > 0:

@@ -7,6 +7,7 @@ from drivers.kinds import AnyRig
 from spc._support import yaml_files
 from spc._support.settings import Count, Positive, settings
 from spc.acquisition.programme import checked_takes
+from spc.errors import InputError
 from spc.files.plan_kinds import AnyPlan
 
 
@@ -20,7 +21,10 @@ class Experiment:
     wavelengths: tuple[Positive, ...] | None = None
 
     def __post_init__(self) -> None:
-        checked_takes(self.frames, self.repeats)
+        try:
+            checked_takes(self.frames, self.repeats)
+        except InputError as error:
+            raise InputError(str(error).removesuffix(".")) from None  # The file's reader ends the sentence.
 
 
 def read(path: Path) -> Experiment:

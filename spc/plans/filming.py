@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spc._support.limits import Shape
 from spc.core.patterns import Patterns, merge
@@ -65,12 +66,14 @@ class _Turn(StandIn):
         yield shown.joined([shown] * (rounds - 1))
 
 
-def turn(frame: int, count: int, pool: int) -> np.ndarray:
+def turn(frame: int, count: int, pool: int) -> NDArray[np.intp]:
     """Which `count` of the `pool` patterns this frame shows. A small pool comes round sooner."""
     chosen, first = [], 0
     sizes = np.diff(np.rint(count * np.cumsum([0, *(share for share, _ in _TIERS)])).astype(int)).tolist()
     for tier, (size, (_, period)) in enumerate(zip(sizes, _TIERS, strict=True)):
-        period = min(period, (pool - first) // max(sum(sizes[tier:]), 1))
-        chosen.append(first + np.arange(size) * period + (frame + np.arange(size)) % max(period, 1))
-        first += size * period
+        span = min(size * period, (pool - first) * size // max(sum(sizes[tier:]), 1))
+        # Each place in the frame belongs to a few neighbouring patterns, which take it in turn.
+        edges = first + np.arange(size + 1) * span // max(size, 1)
+        chosen.append(edges[:-1] + (frame + np.arange(size)) % np.diff(edges))
+        first += span
     return np.concatenate(chosen)

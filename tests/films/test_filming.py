@@ -69,6 +69,8 @@ def test_a_frame_shows_distinct_patterns_of_its_pool(frame, count, factor):
     assert len(set(chosen)) == len(chosen) == count
     assert chosen.min() >= 0
     assert chosen.max() < pool
+    if count >= 10 and pool <= 3 * count:
+        assert len({each for later in range(8) for each in turn(frame + later, count, pool)}) == pool
 
 
 def test_the_mock_plays_each_picture_for_its_exposures():

@@ -15,6 +15,7 @@ from spc.core.measurements import Floats, Measurements
 from spc.decoders.film.motion import Motion
 from spc.decoders.imaging import damped, frames
 from spc.decoders.imaging.bases import Pixels
+from spc.decoders.imaging.forecast import coarse_to_fine
 from spc.decoders.imaging.hold_out import HoldOut
 from spc.decoders.imaging.learned import black_and_span
 from spc.decoders.imaging.primal_dual import Solver
@@ -33,6 +34,8 @@ _EXACT = 1e-3
 """The share of held-out readings' variance that a picture may miss and be as good as exact."""
 _NOISE_FRAMES = 5
 """One frame's probes measure its noise only roughly, so it takes the median of this many."""
+_FINE = 2 / 3
+"""The share of the readings, at the end, for which others could stand in."""
 _HELD, _EVEN = 1 / 8, 0.3
 """The share of the readings that test the error, and the share of the error that is spread evenly."""
 
@@ -57,34 +60,33 @@ def error(film: Sequence[Measurements], mean: Floats, image: Floats) -> Floats:
     """The standard error of any `image` of the last frame, whose best picture is `mean`.
 
     The film is decoded again without some fine readings. How far it then misses them gives the size of the
-    error, and how far the last picture moves gives its place, and bounds that hold even in heavy noise.
+    error, and how far the last picture moves gives its place, and its size where noise hides the miss.
     """
     problems = _problems(film)
-    hold_outs = [
-        HoldOut(problem, _held(len(each), seed))
-        for seed, (problem, each) in enumerate(zip(problems, film, strict=True))
-    ]
+    # Frames with the same patterns go without the same ones, or each would give the other's away.
+    seeds = [[other.patterns for other in film].index(each.patterns) for each in film]
+    among = _HELD if coarse_to_fine(problems[-1]) else _FINE
+    hold_outs = [HoldOut(problems[k], _held(len(film[k]), among, seed)) for k, seed in enumerate(seeds)]
     restoration = _Restoration([each.problem for each in hold_outs])
     restored, last = restoration.run(), problems[-1]
-    tested = zip(hold_outs, restored, restoration.smear, restoration.noise, strict=True)
-    excess = [
-        (np.nanmean((test.residuals(images) + smear) ** 2, axis=1) - noise**2) * test.whole.unit**2
-        for test, images, smear, noise in tested
-    ]
+    tested = zip(hold_outs, restored, restoration.smear, strict=True)
+    squares = [np.nanvar(test.residuals(images) + smear, axis=1) for test, images, smear in tested]
+    units = np.array([problem.unit for problem in problems])
+    missed, noise = np.mean(np.array([squares, restoration.noise**2]) * units**2, axis=1)
     moved = np.atleast_3d(_picture(last, restored[-1]) - mean) ** 2
     usual = moved.mean(axis=(0, 1))
-    variance = np.clip(np.mean(excess, axis=0), usual, usual / _HELD)
+    variance = np.maximum(np.clip(missed - noise, usual, usual / _HELD), missed - 2 * noise)
     # What the last frame read itself is known to within its noise.
     unread = max(1 - len(film[-1]) / math.prod(film[-1].shape), 0)
-    variance = np.minimum(variance, variance * unread + (restoration.noise[-1] * last.unit) ** 2)
+    variance = np.minimum(variance, variance * unread + noise)
     shares = _EVEN + (1 - _EVEN) * gaussian_filter(moved, (2, 2, 0)) / (usual + 1e-300)
     return np.hypot(np.sqrt(variance * shares).reshape(mean.shape), image - mean)
 
 
-def _held(count: int, seed: int) -> NDArray[np.bool_]:
-    """Nothing could stand in for the first readings, which may be the coarse ones."""
+def _held(count: int, among: float, seed: int) -> NDArray[np.bool_]:
+    """At random `among` that share of the readings at the end. Within an ordered basis that is too easy."""
     held = np.zeros(count, bool)
-    held[-1 - seeded.permutation(seed, count * 2 // 3)[: math.ceil(_HELD * count)]] = True
+    held[-1 - seeded.permutation(seed, math.ceil(among * count))[: math.ceil(_HELD * count)]] = True
     return held
 
 

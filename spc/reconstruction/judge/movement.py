@@ -30,8 +30,11 @@ _PROVEN = 5.0
 def has_moved(case: Case, recording: Recording) -> bool:
     if case.moving or case.shown.solid:
         return False
-    if any(block.role == "recheck" for block in recording.blocks):
-        return _reads_otherwise(case, recording)
+    spans = list(recording.spans()) if any(block.role == "recheck" for block in recording.blocks) else []
+    for again, later in spans[::-1]:
+        if again.role == "recheck":
+            first = next(span for block, span in spans if block.patterns[:1] == again.patterns[:1])
+            return _reads_otherwise(case, recording, first.start, later)
     return case.model.whole and _changes_with_time(case)
 
 
@@ -41,27 +44,26 @@ def matters(change: float, noise: float, light: Floats) -> bool:
     return bool(change > max(_BEYOND_NOISE * noise, _HARMFUL * contrast))
 
 
-def _reads_otherwise(case: Case, recording: Recording) -> bool:
-    """Whether the coarse patterns that were shown again at the end read as they did at first."""
+def _reads_otherwise(case: Case, recording: Recording, first: int, again: slice) -> bool:
+    """Whether the coarse patterns that were shown `again` at the end read as they did from `first` on."""
     passed = light(recording)
-    first, again = (
-        [span for block, span in recording.spans() if block.role == role] for role in ("measure", "recheck")
-    )
     series = passed @ case.mixture
-    later = series[again[0]] if again else series[:0]
     # Both showings begin with the all-on mask, which would outweigh the rest.
-    earlier, later = series[first[0].start :][: len(later)][1:], later[1:]
+    earlier, later = series[first + 1 : first + again.stop - again.start], series[again][1:]
     known = np.isfinite(earlier + later)
     references = References.of(recording, passed)
     if known.sum() < _FEWEST_AGAIN - 1 or (variance := references.variance()) is None:
         return False
     earlier, later = earlier[known], later[known]
-    terms = np.column_stack([np.ones(len(earlier)), np.flatnonzero(known), earlier])
-    change = later - terms @ np.linalg.lstsq(terms, later)[0]
-    # Without each reading in turn, so that one spike proves nothing.
-    leverage = np.vecdot(terms, np.linalg.pinv(terms).T)
-    size = np.sqrt(max(change @ change - np.max(change**2 / (1 - leverage + 1e-9)), 0) / (len(change) - 4))
-    impression = references[references.positions < first[0].start].first_impression()
+    earlier_detail, later_detail = earlier - earlier.mean(), later - later.mean()
+    # Where the references still differ, that may be the lamp, or the scene's total light.
+    lit = references[references.lit].light @ case.mixture
+    least, most = np.sort([1, lit[-1] / (lit[0] or np.inf)])
+    gain = np.clip(later_detail @ earlier_detail / (earlier_detail @ earlier_detail + 1e-300), least, most)
+    change = later - gain * earlier
+    # Less the worst reading, so that one spike proves nothing.
+    size = np.delete(change, np.abs(change - np.median(change)).argmax()).std(ddof=1)
+    impression = references[references.positions < case.shown.first[0]].first_impression()
     wander = impression.wander + impression.hum
     noise = np.sqrt(2 * (variance @ case.mixture**2 + wander * case.mixture.mean() ** 2))
     return matters(size, noise, earlier)
