@@ -76,6 +76,11 @@ def test_films(cli):
     assert abs(names["result"].frames - names["pictures"]).mean() < 0.02
 
 
+def test_spectra(cli):
+    names = follow(page("spectra"), cli)
+    assert abs(names["result"].image - names["cube"]).mean() < 0.03
+
+
 def test_own_code(cli):
     names = follow(page("own-code"), cli)
     assert abs(names["result"].image - spc.scenes.letter_f((16, 16))).max() < 0.1

@@ -13,10 +13,12 @@ import calibration
 import spc
 from benchmarks.cubes import photograph
 from drivers import FunctionRig, MockRig
+from drivers.link.requests import show
 from spc import plans
 from spc.core.orientation import ORIENTATIONS
 from spc.core.patterns import Boxes
 from spc.core.patterns.placed import placed
+from spc.core.rig import Batch
 from spc.operators.sensing import Sensing
 
 SCENE = photograph("camera", 64)[:40, 8:56]
@@ -179,3 +181,19 @@ def test_the_command_combines_two_patches(cli, tmp_path):
     outcome = cli("reconstruct", tmp_path / "a", tmp_path / "b", "--combine", "-o", tmp_path / "both.npy")
     assert outcome.code == 0, outcome.err
     np.testing.assert_allclose(np.load(tmp_path / "both.npy"), expected, atol=0.01)
+
+
+def test_a_region_crosses_the_link_as_bits_of_its_own_size():
+    patterns = placed(next(plans.Hadamard(10).run((8, 8))), (1024, 1024), (3, 5))
+    assert len(show(Batch(patterns), 1).body) < 20 * (4 + 8) + 64
+
+
+def test_exported_masks_keep_their_region_through_an_import(cli, tmp_path):
+    (tmp_path / "e.yaml").write_text("plan: {kind: hadamard, budget: 16, region: [5, 20, 4, 4]}")
+    assert cli("export", tmp_path / "e.yaml", "--shape", "40x48", "-o", tmp_path / "masks").code == 0
+    masks = spc.load(tmp_path / "masks").blocks[0].patterns.masks()
+    np.save(tmp_path / "r.npy", (masks * SCENE).sum(axis=(1, 2)))
+    cli("import", "--readings", tmp_path / "r.npy", "--patterns", tmp_path / "masks", "-o", tmp_path / "run")
+    result = spc.reconstruct(spc.load(tmp_path / "run"), "linear")
+    assert result.region == (5, 20, 4, 4)
+    np.testing.assert_allclose(result.image[5:9, 20:24], SCENE[5:9, 20:24])

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from spc.core.patterns import Patterns, merge
 from spc.core.recording import Recording
+from spc.core.regions import Window
 from spc.core.rig import Readings
 from spc.errors import InputError
 from spc.files.importing import maps, named
@@ -93,9 +94,8 @@ class Import:
         if (Path(self.patterns) / MANIFEST).is_file():
             stack, plan = self._planned(Path(self.patterns))
             weight = plan.get("weight") if plan["kind"] == "import" else None
-            return matching.against(
-                stack, self._readings({len(stack)}, stack.coding == "pair"), plan=plan, weight=weight
-            )
+            readings = self._readings({len(stack)}, stack.coding == "pair")
+            return matching.against(stack, readings, plan=plan, weight=weight, region=plan.get("region"))
         with ExitStack() as open_files:
             patterns = self._patterns(open_files)
             return matching.against_array(
@@ -129,7 +129,8 @@ class Import:
                     folder, *planned.shape
                 )
             )
-        return stacks[0], planned.manifest.plan
+        window = Window.of(planned.manifest)  # An import has no calibration to turn a region upright.
+        return stacks[0], planned.manifest.plan | ({} if window.is_whole else {"region": [*window.mirrors]})
 
     def _patterns(self, open_files: ExitStack) -> NDArray[Any] | Stack:
         uncounted = (
