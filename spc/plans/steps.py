@@ -260,8 +260,9 @@ def _light(groups: list[Floats], pixels: int) -> Light:
     strays = np.abs(np.concatenate([bright - np.median(bright), dim - np.median(dim)]))
     unevenness = max(np.quantile(strays, 0.8) ** 2 - 3 * variance, 0)
     # An inner box that is well between the levels lies on the edge, and says nothing of them.
-    offsets = np.abs(np.mean(inner, axis=1)[:, None] - [np.median(bright), np.median(dim)])
-    offsets = offsets.min(axis=1)[offsets.max(axis=1) > 2.5 * offsets.min(axis=1)]
+    signed = np.mean(inner, axis=1)[:, None] - [np.median(bright), np.median(dim)]
+    nearer, further = np.sort(np.abs(signed)).T
+    offsets = nearer[(further > 2.5 * nearer) | (signed.prod(axis=1) > 0)]
     unevenness = max(unevenness, np.max(offsets**2 - 9 * variance / len(inner[0]), initial=0) / 2)
     level_variance = variance / min(len(bright), len(dim)) + fixed / count + unevenness
     apart = abs(tops.mean() - bottoms.mean()) * np.sqrt(count / 2)

@@ -29,7 +29,7 @@ _FINEST_COMPLETE, _FINEST_COMPRESSED = 1e-9, 1e-3
 def decode(measurements: Measurements, each: Decoder, general: Decoder) -> Result:
     """`each` decodes the components, or the channels themselves if they have little in common.
 
-    Two shaded regions hold two spectra, so more go to `general`, unless the patterns are made for edges.
+    Two shaded regions show up to three spectra. More go to `general`, unless the patterns are for edges.
     """
     count, channels = measurements.values.shape
     if channels == 1 or count < _FEWEST_READINGS:
@@ -38,7 +38,7 @@ def decode(measurements: Measurements, each: Decoder, general: Decoder) -> Resul
     if (found := Components.of(measurements)) is None:
         return each(measurements)
     mixed = noise.mixed(measurements, found.mixtures)
-    may_be_edge = len(found.spectra) <= 2 or orientation(mixed) is not None
+    may_be_edge = len(found.spectra) <= 3 or orientation(mixed) is not None
     result = with_error((each if may_be_edge else general)(mixed), "auto", mixed)
     image = found.channels(np.atleast_3d(result.image))
     settings = result.settings | {"components": len(found.spectra)}
