@@ -74,17 +74,30 @@ def _exposures(patterns: Patterns, first: int, stop: int) -> Iterator[Patterns]:
 
 
 def load(path: str | os.PathLike[str]) -> NDArray[np.float64]:
-    """Read a film from an NPY file as it is, or from a TIFF stack or a GIF as grey levels between 0 and 1."""
+    """Read an NPY file as it is, a TIFF stack with whole numbers scaled to at most 1, or a GIF in grey."""
     from PIL import Image, ImageSequence
 
     try:
         if Path(path).suffix.lower() == ".npy":
             return np.load(path, mmap_mode="r")
+        if Path(path).suffix.lower() in (".tif", ".tiff"):
+            return _tiff(path)
         with Image.open(path) as film:
             check_size("The film", 8 * film.width * film.height * getattr(film, "n_frames", 1))
-            white = 1 if film.mode == "F" else 65535 if film.mode.startswith("I") else 255
-            return np.array([each.convert("F") for each in ImageSequence.Iterator(film)], float) / white
+            return np.array([each.convert("F") for each in ImageSequence.Iterator(film)], float) / 255
     except (OSError, ValueError, EOFError, Image.DecompressionBombError) as error:
         raise InputError(
             f"Cannot read the film {path}: {getattr(error, 'strerror', None) or error}"
         ) from error
+
+
+def _tiff(path: str | os.PathLike[str]) -> NDArray[np.float64]:
+    import tifffile
+
+    with tifffile.TiffFile(path) as file:
+        series = file.series[0]
+        check_size("The film", 8 * series.size)
+        if series.ndim < 3 or series.axes[0] == "Y":
+            raise ValueError("it holds one picture, not a stack")
+        film = np.moveaxis(series.asarray(), [series.axes.index("Y"), series.axes.index("X")], [1, 2])
+    return film / (np.iinfo(film.dtype).max if film.dtype.kind in "iu" else 1)

@@ -1,7 +1,9 @@
 """The experiment file: a rig, a plan and perhaps a calibration."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from drivers.kinds import AnyRig
 from spc._support import yaml_files
@@ -16,7 +18,7 @@ class Experiment:
     rig: AnyRig
     plan: AnyPlan = None
     calibration: yaml_files.FilePath | None = None
-    frames: Any = None
+    frames: Annotated[Count | Any, Field(union_mode="left_to_right")] = None
     repeats: Count = 1
     wavelengths: tuple[Positive, ...] | None = None
 

@@ -1,6 +1,7 @@
 """From the recording of a film to its frames, a window at a time."""
 
 import math
+import mmap
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -132,7 +133,9 @@ def _jointly(
 
 def _room(shape: tuple[int, ...]) -> Floats:
     """A long film lies in a temporary file, which goes when the array does."""
-    if 8 * math.prod(shape) <= _MOST_IN_MEMORY:
+    if (size := 8 * math.prod(shape)) <= _MOST_IN_MEMORY:
         return np.empty(shape)
     with tempfile.TemporaryFile() as file:
-        return np.memmap(file, np.float64, "w+", shape=shape)
+        file.truncate(size)
+        # Not np.memmap, which joblib would hand between processes by the name that this file lacks.
+        return np.frombuffer(mmap.mmap(file.fileno(), size)).reshape(shape)

@@ -89,7 +89,7 @@ def test_a_long_film_is_decoded_in_windows(monkeypatch):
     film = np.arange(1, 91.0)[:, None, None] * np.ones((4, 8))
     recording = spc.capture(drivers.FilmRig(film, 32), Hadamard(16), frames=90)
     frames = spc.reconstruct(recording, diagnose=False).frames
-    assert isinstance(frames, np.memmap)
+    assert not frames.flags.owndata
     assert frames[:, 0, 0] == pytest.approx(film.sum(axis=(1, 2)))
     assert max(sizes) <= 32
 

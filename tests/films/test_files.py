@@ -13,6 +13,7 @@ from scipy.io import loadmat, savemat
 from scipy.linalg import hadamard
 
 import drivers
+import drivers.film
 import spc
 from spc.files.report.page import page
 from spc.live import film as live
@@ -100,6 +101,7 @@ def test_a_cell_array_imports_and_every_file_holds_the_film(tmp_path, monkeypatc
     run("reconstruct", "run", "-m", "linear", "--no-diagnose", *outputs)
     for found in np.load("film.npy"), tifffile.imread("film.tif"), loadmat("film.mat")["frames"]:
         assert found == pytest.approx(FILM, abs=1e-6)
+    assert drivers.film.load("film.tif") == pytest.approx(FILM, abs=1e-6)
     with tifffile.TiffFile("film.tif") as stack:
         assert stack.imagej_metadata["frames"] == 3
     grey = 255 * (FILM - FILM.min()) / np.ptp(FILM)
