@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import calibration
@@ -81,7 +82,7 @@ RESULT = spc.Result(RECORDING.readings[None], "none")
         (lambda wrong: spc.save_result(wrong, "out.npy"), "a result"),
         (lambda wrong: spc.save_result(RECORDING, "out.npy"), "a result"),
         (lambda wrong: spc.save_result(RESULT, "out.npy", wrong), "a recording"),
-        (lambda wrong: spc.from_arrays(wrong, wrong), "real numbers"),
+        (lambda wrong: spc.from_arrays(np.eye(4), wrong), "real numbers"),
         (lambda wrong: spc.studies.run(wrong, drivers.mock.noisy_mock, "out"), "a study"),
         (lambda wrong: calibration.calibrate(wrong), "a rig"),
         (lambda wrong: drivers.MockRig(wrong), "scenes.load"),
