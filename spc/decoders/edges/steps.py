@@ -1,6 +1,7 @@
 """One joint posterior over whole steps in all columns: neighbours lend each other their readings."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,8 +10,12 @@ from spc.decoders.edges import curve, fitting
 from spc.decoders.edges.kalman import JUMP, KINK
 from spc.decoders.edges.levels import Model, Problem
 from spc.decoders.edges.refinements import Fit, refined
-from spc.decoders.edges.samples import Floats
+from spc.decoders.edges.samples import Floats, Indices
 from spc.decoders.edges.straight import line_through
+
+_WIDENING = (0.2, 0.5), (1.0, 1.45)
+"""A pixel's noise, in contrasts, and the factor on the band that it called for on simulated benches."""
+_LEVEL_STRETCH = 3
 
 
 def decoded(measurements: Measurements, levels: tuple[float, float] | None = None) -> fitting.Decoded:
@@ -37,9 +42,32 @@ def _estimate(problem: Problem, model: Model) -> fitting.Estimate:
         reached[row] += reached[row - 1]
     tail = _tail(probability, reached)
     low, median, high = (_quantile(probability, reached, share) for share in (tail, 0.5, 1 - tail))
+    band = np.stack([low, high])
+    if np.median(samples.runs.mirrors) == 1:
+        band = _widened(band, median, fit, table, samples.columns[searched])
     settings = {"kinks": round(counts[KINK]), "jumps": round(counts[JUMP])}
     cover = np.subtract(reached[-1], reached[:-1], out=reached[:-1])
-    return fitting.Estimate(fit, np.rint(median), cover, np.stack([low, high]), settings)
+    return fitting.Estimate(fit, np.rint(median), cover, band, settings)
+
+
+def _widened(band: Floats, median: Floats, fit: Fit, table: Floats, columns: Indices) -> Floats:
+    """A pixel says only on which side the edge is, and the sampler's Gaussians make too much of that.
+
+    So noisy pixels widen the band, and a level stretch keeps every step that its readings together allow.
+    """
+    noise = np.sqrt(np.median(fit.problem.variance(fit.model))) / abs(fit.model.contrast)
+    band = median + (band - median) * np.interp(noise, *_WIDENING)
+    starts = np.flatnonzero(np.diff(np.rint(median[columns]), prepend=-1))
+    for first, end in pairwise([*starts, len(columns)]):
+        if end - first >= _LEVEL_STRETCH:
+            pooled = table[first:end].sum(axis=0)
+            allowed, stretch = (
+                np.flatnonzero(pooled > pooled.max() - 2),
+                np.s_[columns[first] : columns[end - 1] + 1],
+            )
+            band[0, stretch] = np.minimum(band[0, stretch], allowed[0] - 0.45)
+            band[1, stretch] = np.maximum(band[1, stretch], allowed[-1] + 0.45)
+    return band.clip(0, table.shape[1] - 1)
 
 
 def _tail(probability: Floats, reached: Floats) -> float:
