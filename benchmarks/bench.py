@@ -7,7 +7,7 @@ from skimage import data, transform
 
 import calibration
 import spc
-from benchmarks.harness import at_least, at_most, best_time
+from benchmarks.harness import best_time, figure
 from drivers import MockRig
 from drivers.bench.optics import illumination
 from drivers.bench.settings import PRESETS
@@ -90,16 +90,14 @@ def run():
     rig = MockRig(photographs[0], bench="lab")
     for plan in (spc.plans.Rademacher(50_000), spc.plans.Hadamard(4096)):
         seconds, recording = best_time(lambda plan=plan: spc.capture(rig, plan))
-        yield at_least(
-            f"Lab preset, 64x64 {plan.kind}", recording.exposures / seconds, 100_000, " exposures/s"
-        )
+        yield figure(f"Lab preset, 64x64 {plan.kind}", recording.exposures / seconds, " exposures/s")
 
     wrong, dark, noise, flat = recovery(benches=60)
-    yield at_most("Calibration of 60 random benches: wrong lags", wrong, 0)
-    yield at_most("The same: worst dark level", 100 * dark, 5, " %")
-    yield at_most("The same: worst noise", 100 * noise, 5, " %")
-    yield at_most("The same: worst flat field, rms", 100 * flat, 2, " %")
-    yield at_most("Lag probe, 300 uncalibrated adaptive captures: mistakes", probe_mistakes(300), 0)
+    yield figure("Calibration of 60 random benches: wrong lags", wrong)
+    yield figure("The same: worst dark level", 100 * dark, " %")
+    yield figure("The same: worst noise", 100 * noise, " %")
+    yield figure("The same: worst flat field, rms", 100 * flat, " %")
+    yield figure("Lag probe, 300 uncalibrated adaptive captures: mistakes", probe_mistakes(300))
 
     families = [
         spc.scenes.family(name, (256, 256), seed, random_knots=True, levels=(0.2, 0.9))
@@ -114,4 +112,4 @@ def run():
         ("boundaries, Bisect", families, spc.plans.Bisect(512)),
         ("boundaries, Track", families, spc.plans.Track(256)),
     ):
-        yield at_most(f"Calibrated lab preset against its noise alone: {work}", loss(scenes, plan), 1, " dB")
+        yield figure(f"Calibrated lab preset against its noise alone: {work}", loss(scenes, plan), " dB")

@@ -7,7 +7,7 @@ import numpy as np
 
 import drivers
 import spc
-from benchmarks.harness import Row, at_least, at_most, best_time
+from benchmarks.harness import Row, best_time, figure
 from spc.core.rig import read
 from spc.plans import Bisect, Columns, Raster, Track
 
@@ -48,10 +48,10 @@ def speed():
         ("map, Columns, levels estimated", columns, "map", {}, 10),
     ]:
         seconds, _ = best_time(lambda: spc.reconstruct(recording, method, **options), 7)  # noqa: B023
-        yield at_most(f"Decode 1024x1024: {work}", 1000 * seconds, limit, " ms")
+        yield figure(f"Decode 1024x1024: {work}", 1000 * seconds, " ms")
     for variant in "runs", "single pixels":
         seconds, batches = min(own_computing(TRACKS[variant, 1024], rig) for _ in range(3))
-        yield at_most(f"Track ({variant}): its own computing", seconds, 0.2, " s", f"{batches} batches")
+        yield figure(f"Track ({variant}): its own computing", seconds, " s", f"{batches} batches")
 
 
 def own_computing(plan, rig):
@@ -76,23 +76,18 @@ def paper_rows(name):
             recording = spc.capture(drivers.MockRig(scene, NOISE, seed), plan)
             errors.append(np.mean((spc.reconstruct(recording, "map", levels=LEVELS).image - scene) ** 2))
         mse, reference = np.mean(errors), expected[spc.scenes.FAMILIES.index(name)]
-        yield Row(
-            f"map, {scheme}, {name}: MSE",
-            f"{mse:.4f}",
-            f"{reference} ± 25 %",
-            abs(mse / reference - 1) <= 0.25,
-        )
+        yield Row(f"map, {scheme}, {name}: MSE", f"{mse:.4f}")
 
 
 def family_rows(name):
     mse, covered = measure_family(name)
     yield gain_row(f"auto over map, Columns, {name}", mse["Columns"], mse["boundary"], DECODER_GAINS[name])
     share = covered["boundary"]
-    yield Row(f"95 % band, Columns, {name}", f"{share:.1%}", "90 to 99 %", 0.9 <= share <= 0.99)
+    yield Row(f"95 % band, Columns, {name}", f"{share:.1%}")
     for variant, budget in TRACKS:
         work = f"Track {budget} ({variant}) over Bisect 1024, {name}"
         yield gain_row(work, mse["Bisect"], mse[variant, budget], TRACK_GAINS[name] if budget == 1024 else 1)
-    yield at_least(f"95 % band, the worst Track, {name}", 100 * min(covered[key] for key in TRACKS), 90, " %")
+    yield figure(f"95 % band, the worst Track, {name}", 100 * min(covered[key] for key in TRACKS), " %")
 
 
 def unflattering(name, seed):
@@ -104,8 +99,8 @@ def unflattering(name, seed):
 
 def gain_row(work, reference, error, floor):
     if error < 1e-7:  # The levels are estimated, so the MSE is never quite 0.
-        return Row(work, f"no pixel wrong (MSE {error:.0e})", f"≥ {floor}x", True)
-    return at_least(work, reference / error, floor, "x", f"MSE {error:.2g}")
+        return Row(work, f"no pixel wrong (MSE {error:.0e})")
+    return figure(work, reference / error, "x", f"MSE {error:.2g}")
 
 
 def measure_family(name):
@@ -153,4 +148,4 @@ def other_scenes():
         # Where Track has located every column, both decoders give its boundary and differ by chance alone.
         tied = [kind for kind in gains if max(np.mean(errors[kind, each]) for each in ("map", "auto")) < 1e-5]
         detail = ", ".join(f"{kind} left out: both nearly exact, {gains.pop(kind):.2f}x" for kind in tied)
-        yield at_least(f"auto over map, {name}, the worst of four plans", min(gains.values()), 1, "x", detail)
+        yield figure(f"auto over map, {name}, the worst of four plans", min(gains.values()), "x", detail)

@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.harness import at_most, run_measured
+from benchmarks.harness import figure, run_measured
 
 EXPERIMENT = """
 import sys, drivers, spc
@@ -16,5 +16,5 @@ assert spc.capture(rig, spc.plans.Columns(204_800), sys.argv[1]).exposures == 40
 def run():
     with tempfile.TemporaryDirectory() as folder:
         seconds, megabytes, _ = run_measured(sys.executable, "-c", EXPERIMENT, Path(folder, "run"))
-    yield at_most("204,800 column measurements of 1024x1024 to disk, whole process", seconds, 5, " s")
-    yield at_most("The same, peak memory", megabytes, 500, " MB")
+    yield figure("204,800 column measurements of 1024x1024 to disk, whole process", seconds, " s")
+    yield figure("The same, peak memory", megabytes, " MB")

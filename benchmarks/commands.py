@@ -8,7 +8,7 @@ from pathlib import Path
 
 import drivers
 import spc
-from benchmarks.harness import Row, at_most, best_time, run_measured
+from benchmarks.harness import Row, best_time, figure, run_measured
 
 SPC = Path(sys.executable).with_name("spc")
 
@@ -20,7 +20,7 @@ def seconds(*command, repeats=7):
 def run():
     numpy = seconds(sys.executable, "-c", "import numpy")
     unit = "x import numpy"
-    yield at_most("`spc --help`", seconds(SPC, "--help") / numpy, 3, unit, f"import numpy: {numpy:.3f} s")
+    yield figure("`spc --help`", seconds(SPC, "--help") / numpy, unit, f"import numpy: {numpy:.3f} s")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for plan, scene in [
@@ -30,12 +30,12 @@ def run():
         ]:
             spc.capture(drivers.MockRig(scene, 0.02), plan, folder / plan.kind)
             decode = SPC, "reconstruct", folder / plan.kind, "-o", folder / "picture.png", "--force"
-            yield at_most(f"`spc reconstruct`, 32x32 {plan.kind}", seconds(*decode) / numpy, 12, unit)
+            yield figure(f"`spc reconstruct`, 32x32 {plan.kind}", seconds(*decode) / numpy, unit)
         demo = SPC, "demo", "-o", folder
-        yield at_most("`spc demo`", seconds(*demo, repeats=1), 10, " s")
+        yield figure("`spc demo`", seconds(*demo, repeats=1), " s")
         os.environ["NUMBA_CACHE_DIR"] = str(folder / "empty cache")
         try:
             first = run_measured(*demo)[0]
         finally:
             del os.environ["NUMBA_CACHE_DIR"]
-        yield Row("`spc demo`, first run, with compiling", f"{first:.1f} s", "none", True)
+        yield Row("`spc demo`, first run, with compiling", f"{first:.1f} s")

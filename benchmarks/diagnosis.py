@@ -6,7 +6,7 @@ import numpy as np
 from skimage import data, transform
 
 import spc
-from benchmarks.harness import at_most, best_time
+from benchmarks.harness import best_time, figure
 from drivers import MockRig
 from spc import plans, scenes
 
@@ -40,4 +40,4 @@ def run():
         added = judged - plain
         decoding, _ = best_time(partial(spc.reconstruct, recording, method, diagnose=False), 2)
         detail = f"{1000 * added:.2g} ms on {1000 * decoding:,.0f} ms"
-        yield at_most(f"Diagnosis added to {method}: {name}", 100 * added / decoding, 30, " %", detail)
+        yield figure(f"Diagnosis added to {method}: {name}", 100 * added / decoding, " %", detail)

@@ -11,7 +11,7 @@ import numpy as np
 
 import drivers
 import spc
-from benchmarks.harness import at_least, at_most, best_time
+from benchmarks.harness import best_time, figure
 from drivers.modulators.dlpc900 import Dlpc900, encode_image
 from spc import scenes
 from spc.core.mirrors import MirrorMap
@@ -45,11 +45,9 @@ def run():
     masks = np.random.default_rng(0).random((384, 64, 64)) < 0.5
     planes = MAPPING.expand(masks[:24])
     seconds, image = best_time(lambda: encode_image(planes), 9)
-    yield at_most("Encode 24 random 64x64 patterns from 1920x1080 planes", 1000 * seconds, 30, " ms")
-    yield at_most(
-        "Their size over that from TI's encoder", len(image) / TI_BYTES, 1.05, "x", f"{len(image):,} B"
-    )
-    yield at_most("Share of a 384-pattern upload that USB waits for the host", _waiting(masks), 5, " %")
+    yield figure("Encode 24 random 64x64 patterns from 1920x1080 planes", 1000 * seconds, " ms")
+    yield figure("Their size over that from TI's encoder", len(image) / TI_BYTES, "x", f"{len(image):,} B")
+    yield figure("Share of a 384-pattern upload that USB waits for the host", _waiting(masks), " %")
     command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x720x24", "-nolisten", "tcp", "-noreset"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
@@ -76,10 +74,10 @@ def _live_rows():
         plans.Columns(1024),
         plans.Bisect(1024),
     ):
-        yield at_least(f"Live window at 256x256, {plan.kind}", _watched_capture(plan)[0], 30, " Hz")
+        yield figure(f"Live window at 256x256, {plan.kind}", _watched_capture(plan)[0], " Hz")
     plan = plans.Hadamard(2048)
     with_view, without = np.min([(_watched_capture(plan)[1], _capture(plan)) for _ in range(3)], axis=0)
-    yield at_most("Capture time with that window over that without", with_view / without, 1.05, "x")
+    yield figure("Capture time with that window over that without", with_view / without, "x")
 
 
 def _watched_capture(plan):

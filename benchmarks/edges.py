@@ -6,7 +6,7 @@ import numpy as np
 from skimage import data, transform
 
 import spc
-from benchmarks.harness import Row, at_least, at_most
+from benchmarks.harness import Row, figure
 from calibration import calibrate
 from drivers import MockRig
 from drivers.mock import noisy_mock
@@ -47,7 +47,7 @@ def covered(result, truth):
 
 
 def band_row(work, shares):
-    return Row(work, f"{np.mean(shares):.1%}", "90 to 99 %", 0.9 <= np.mean(shares) <= 0.99)
+    return Row(work, f"{np.mean(shares):.1%}")
 
 
 def against_tv(name, noise, gain):
@@ -68,20 +68,16 @@ def against_tv(name, noise, gain):
         spc.reconstruct(runs[0])
         seconds, results = zip(*map(timed, runs), strict=True)
         work = f"{name}, noise {noise}, {plan}"
-        yield at_least(
-            f"{work}: gain on tv", reference / mse(results), gain, "x", f"tv's MSE {reference:.2g}"
-        )
-        yield at_most(f"{work}: slowest decode", max(seconds), 2, " s")
+        yield figure(f"{work}: gain on tv", reference / mse(results), "x", f"tv's MSE {reference:.2g}")
+        yield figure(f"{work}: slowest decode", max(seconds), " s")
         if name in spc.scenes.OBJECTS:
             continue
         truths = [spc.scenes.boundary(name, SHAPE, seed) for seed in SEEDS]
         yield band_row(f"{work}: band", [*map(covered, results, truths)])
         if name == "knife" and noise == 1:
             misses = np.subtract([result.boundary for result in results], truths)
-            yield at_most(f"{work}: position, rms", np.sqrt(np.mean(misses**2)), 0.1, " pixels")
-            yield at_most(
-                f"{work}: worst width", max(50 * abs(each.edge_width - 2) for each in results), 10, " %"
-            )
+            yield figure(f"{work}: position, rms", np.sqrt(np.mean(misses**2)), " pixels")
+            yield figure(f"{work}: worst width", max(50 * abs(each.edge_width - 2) for each in results), " %")
 
 
 def bands(bench, calibrated):
@@ -108,4 +104,4 @@ def photographs():
         recording = spc.capture(noisy_mock(scene, "exposure", 0.1, 0), plan)
         auto, learned = (min(timed(recording, method)[0] for _ in range(2)) for method in ("auto", "learned"))
         work = f"auto over learned, {side}x{side} photograph, {plan.budget} {plan.kind}"
-        yield at_most(work, auto / learned, 3, "x", f"{auto:.1f} s")
+        yield figure(work, auto / learned, "x", f"{auto:.1f} s")

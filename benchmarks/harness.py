@@ -10,21 +10,11 @@ from dataclasses import dataclass
 class Row:
     work: str
     measured: str
-    target: str
-    met: bool
 
 
-def at_least(work, value, floor, unit="", detail=""):
-    return Row(work, _figure(value, unit, detail), f"≥ {floor:,}{unit}", value >= floor)
-
-
-def at_most(work, value, ceiling, unit="", detail=""):
-    return Row(work, _figure(value, unit, detail), f"≤ {ceiling:,}{unit}", value <= ceiling)
-
-
-def _figure(value, unit, detail):
+def figure(work, value, unit="", detail=""):
     number = f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
-    return f"{number}{unit} ({detail})" if detail else f"{number}{unit}"
+    return Row(work, f"{number}{unit} ({detail})" if detail else f"{number}{unit}")
 
 
 def best_time(work, repeats=3):

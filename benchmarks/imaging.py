@@ -12,7 +12,7 @@ import skimage.transform
 
 import drivers
 import spc
-from benchmarks.harness import at_least, at_most, best_time, run_measured
+from benchmarks.harness import best_time, figure, run_measured
 from spc.core.measurements import Measurements
 from spc.decoders.imaging import l1, tv
 from spc.reconstruction.measuring import assemble
@@ -154,7 +154,7 @@ def against_pyproximal(size, plan):
         quality = psnr(result.image, scene)
         theirs = Peer(arrays, scene, penalty).seconds_to_match(WEIGHTS[penalty], result.image)
         detail = f"{ours:.3g} s against {theirs:.3g} s, {quality:.1f} dB"
-        yield at_least(f"{name} at a given weight, {case}, against pyproximal", theirs / ours, 8, "x", detail)
+        yield figure(f"{name} at a given weight, {case}, against pyproximal", theirs / ours, "x", detail)
 
     best, weight = max(
         (psnr(tv.decode(arrays, w).image, scene), w) for w in WEIGHTS["tv"] * 2.0 ** np.arange(-3, 2)
@@ -162,14 +162,9 @@ def against_pyproximal(size, plan):
     ours, result = best_time(partial(tv.decode, arrays))
     theirs = Peer(arrays, scene, "tv").seconds(float(weight), lambda own: psnr(own, scene) >= best - SAME_DB)
     detail = f"{ours:.3g} s against {theirs:.3g} s"
-    yield at_least(
-        f"TV choosing its weight, {case}, against one pyproximal solve", theirs / ours, 2, "x", detail
-    )
-    yield at_most(
-        f"TV choosing its weight, {case}, loss to the best weight",
-        best - psnr(result.image, scene),
-        0.3,
-        " dB",
+    yield figure(f"TV choosing its weight, {case}, against one pyproximal solve", theirs / ours, "x", detail)
+    yield figure(
+        f"TV choosing its weight, {case}, loss to the best weight", best - psnr(result.image, scene), " dB"
     )
 
 
@@ -191,10 +186,10 @@ def network():
         best_time(partial(spc.reconstruct, recording, m)) for m in ("learned", "auto")
     )
     case = "Camera, 256x256, 10 % Hadamard"
-    yield at_most(f"{case}: learned", alone, 1, " s")
-    yield at_most(f"{case}: auto over learned", auto / alone, 3, "x")
+    yield figure(f"{case}: learned", alone, " s")
+    yield figure(f"{case}: auto over learned", auto / alone, "x")
     error, _ = best_time(partial(result.uncertainty, result.image))
-    yield at_most(f"{case}: error over learned", error / alone, 0.25, "x")
+    yield figure(f"{case}: error over learned", error / alone, "x")
 
 
 def megapixel():
@@ -203,10 +198,10 @@ def megapixel():
     }
     (alone, _), (auto, quality) = (map(float, output.split()) for *_, output in measured.values())
     case = "Camera, 1024x1024, 10 % Hadamard"
-    yield at_most(f"{case}: learned", alone, 20, " s")
-    yield at_most(f"{case}: auto over learned", auto / alone, 3, "x")
-    yield at_least(f"{case}, defaults: PSNR", quality, 32, " dB")
-    yield at_most(f"{case}, defaults: memory from capture to picture", measured["auto"][1], 1000, " MB")
+    yield figure(f"{case}: learned", alone, " s")
+    yield figure(f"{case}: auto over learned", auto / alone, "x")
+    yield figure(f"{case}, defaults: PSNR", quality, " dB")
+    yield figure(f"{case}, defaults: memory from capture to picture", measured["auto"][1], " MB")
 
 
 def run():

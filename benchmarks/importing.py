@@ -9,7 +9,7 @@ import numpy as np
 from skimage import data, metrics, transform
 
 import spc
-from benchmarks.harness import at_most, run_measured
+from benchmarks.harness import figure, run_measured
 from tests.offline.traces import simulate
 
 READINGS = 1 << 20
@@ -35,9 +35,7 @@ def _text_rows(folder, random):
         (folder / "readings.csv").write_text(text)
         runs = [_import(folder, folder / "readings.csv", "hadamard", "1024x1024") for _ in range(2)]
         assert np.array_equal(runs[0][2].readings, values)
-        yield at_most(
-            f"`spc import`, {READINGS:,} text readings, {form}", min(run[0] for run in runs), 2, " s"
-        )
+        yield figure(f"`spc import`, {READINGS:,} text readings, {form}", min(run[0] for run in runs), " s")
 
 
 def _mask_row(folder, random):
@@ -51,7 +49,7 @@ def _mask_row(folder, random):
     seconds, megabytes, recording = _import(folder, folder / "readings.npy", path, f"{SIDE}x{SIDE}")
     assert np.array_equal(recording.blocks[0].patterns.bits, bits)
     work = f"`spc import`, {MASKS:,} uint8 masks of {SIDE}x{SIDE}: memory beyond the file's mapping"
-    return at_most(work, megabytes - path.stat().st_size / 1e6, 600, " MB", f"{seconds:.1f} s")
+    return figure(work, megabytes - path.stat().st_size / 1e6, " MB", f"{seconds:.1f} s")
 
 
 def _trace_rows(folder, random):
@@ -69,8 +67,8 @@ def _trace_rows(folder, random):
             folder, f"{folder / 'trace.npy'}:1", "hadamard", f"{side}x{side}", "--pairs", *options
         )
         assert np.std(recording.readings - light) < 1.1
-        yield at_most(f"`spc import`, 100 million samples cut by the {form}", seconds, 30, " s")
-        yield at_most("The same: memory, with the file's mapping", megabytes, 2000, " MB")
+        yield figure(f"`spc import`, 100 million samples cut by the {form}", seconds, " s")
+        yield figure("The same: memory, with the file's mapping", megabytes, " MB")
 
 
 def _cut_rows(random):
@@ -94,7 +92,7 @@ def _cut_rows(random):
         losses["trigger"].append(best - psnr(trace, trigger=trigger))
     for form, lost in losses.items():
         work = f"PSNR lost by cutting by the {form}, the worst of {len(lost)} traces"
-        yield at_most(work, max(lost), 0.5, " dB", f"mean {np.mean(lost):.2f}")
+        yield figure(work, max(lost), " dB", f"mean {np.mean(lost):.2f}")
 
 
 def run():

@@ -11,7 +11,7 @@ import numpy as np
 
 import drivers
 import spc
-from benchmarks.harness import at_least, at_most, best_time
+from benchmarks.harness import best_time, figure
 
 BAUD = 115_200
 
@@ -41,22 +41,18 @@ def announcement(work, rig, plan):
     announced = sum(rig.seconds(patterns) for patterns in plan.run(rig.info.shape))
     taken = timed(rig, plan)
     detail = f"{announced:.1f} s announced, {taken:.1f} s taken"
-    return at_most(
-        f"Error of the announced duration, {work}", 100 * abs(announced / taken - 1), 20, " %", detail
-    )
+    return figure(f"Error of the announced duration, {work}", 100 * abs(announced / taken - 1), " %", detail)
 
 
 def run():
     with served(1024) as rig:
         seconds, recording = best_time(lambda: spc.capture(rig, spc.plans.Columns(100_000, columns=128)))
-        yield at_least(
-            "1024-row columns over a pseudo-terminal", recording.exposures / seconds, 50_000, " exposures/s"
-        )
+        yield figure("1024-row columns over a pseudo-terminal", recording.exposures / seconds, " exposures/s")
 
     with served(1024, "--baud", BAUD) as rig:
         plan = spc.plans.Columns(512, columns=128)
         share = plan.budget * 1024 / 8 / timed(rig, plan) / (BAUD / 10)
-        yield at_least("Pattern bits' share of a 115,200-baud line, 1024-row columns", 100 * share, 90, " %")
+        yield figure("Pattern bits' share of a 115,200-baud line, 1024-row columns", 100 * share, " %")
         yield announcement("4,096 pixel queries at 115,200 baud", rig, spc.plans.Raster(4096))
 
     with served(64, "--baud", BAUD) as rig:

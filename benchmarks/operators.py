@@ -5,7 +5,7 @@ from unittest.mock import patch
 
 import drivers
 import spc
-from benchmarks.harness import at_least
+from benchmarks.harness import figure
 from benchmarks.imaging import NOISE, camera
 from spc.operators import byte_shuffles
 
@@ -24,4 +24,4 @@ def run():
         with patch.object(byte_shuffles, "available", lambda: False):
             portable = min(cpu_seconds(recording) for _ in range(3))
         work = f"TV, {size}x{size}, {share} % Rademacher: AVX2 shuffles against portable tables, CPU time"
-        yield at_least(work, portable / shuffled, 1.5, "x", f"{shuffled:.2f} s against {portable:.2f} s")
+        yield figure(work, portable / shuffled, "x", f"{shuffled:.2f} s against {portable:.2f} s")

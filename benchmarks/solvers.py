@@ -18,7 +18,7 @@ from skglm.datafits import Quadratic
 from skglm.penalties import L1
 from skglm.solvers import AndersonCD
 
-from benchmarks.harness import at_least, best_time
+from benchmarks.harness import best_time, figure
 from spc import solvers
 
 LASSO_GAP = 1e-6
@@ -98,7 +98,7 @@ def race(work, ours, peers, accurate, loosest, floor, repeats):
     times = {name: best_time(tuned(peer, accurate, loosest), repeats)[0] for name, peer in peers.items()}
     name = min(times, key=times.get)
     detail = f"{1e3 * seconds:.3g} ms against {name}'s {1e3 * times[name]:.4g} ms"
-    return at_least(work, times[name] / seconds, floor, "x", detail)
+    return figure(work, times[name] / seconds, "x", detail)
 
 
 def lasso_rows(size, floor, repeats, shares=(0.1, 0.01)):

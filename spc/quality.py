@@ -21,13 +21,12 @@ _ROUNDING = float(np.finfo(np.float32).eps)
 class Comparison:
     """A picture beside its true scene.
 
-    Attributes:
-        truth: The scene, resized to the picture.
-        image: The picture, in the scene's units.
-        mse: The mean squared error.
-        psnr: In dB. The peak is 1 for a scene of grey levels from 0 to 1, and otherwise its range with 0.
-        ssim: The mean structural similarity over windows of 7x7 pixels, with the same peak.
-        rescaled: Whether the picture was in other units, so that a gain and an offset were fitted.
+    truth:     the scene, resized to the picture.
+    image:     the picture, in the scene's units.
+    mse:       the mean squared error.
+    psnr:      in dB. The peak is 1 for a scene of grey levels from 0 to 1, and otherwise its range with 0.
+    ssim:      the mean structural similarity over windows of 7x7 pixels, with the same peak.
+    rescaled:  whether the picture was in other units, so that a gain and an offset were fitted.
     """
 
     truth: Floats

@@ -67,8 +67,8 @@ def test_plans(cli):
     assert abs(names["result"].image - names["scene"]).mean() < 0.02
 
 
-def test_strategies(cli):
-    assert follow(page("strategies"), cli)["result"].edge_width == pytest.approx(2, rel=0.1)
+def test_edges(cli):
+    assert follow(page("edges"), cli)["result"].edge_width == pytest.approx(2, rel=0.1)
 
 
 def test_films(cli):

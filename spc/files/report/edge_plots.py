@@ -40,8 +40,10 @@ def profile(result: Result) -> str:
     frequency = np.linspace(0, min(0.5, 0.6 / width), 100)
     measured, deviation = transfer(result.edge_spread, frequency)
     shown = np.cumsum(deviation > _NOISIEST) == 0
-    modulation.plot(frequency[shown], measured[shown])
+    modulation.plot(frequency[shown], measured[shown], label="measured, with its standard error")
     modulation.fill_between(frequency, measured - deviation, measured + deviation, where=shown, alpha=0.3)
-    modulation.plot(frequency, np.exp(-2 * (np.pi * result.edge_width * frequency) ** 2) * np.sinc(frequency))
+    gaussian = np.exp(-2 * (np.pi * result.edge_width * frequency) ** 2) * np.sinc(frequency)
+    modulation.plot(frequency, gaussian, label="that Gaussian, and the pixel")
+    modulation.legend(frameon=False, loc="upper right")
     modulation.set(title="MTF", xlabel="cycles per pixel", ylabel="modulation", ylim=(0, 1.1))
     return data_url(figure)
