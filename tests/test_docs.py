@@ -7,6 +7,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import typer
 
@@ -29,10 +30,10 @@ def commands(code):
 
 
 def follow(text, cli):
-    """Save each YAML block that names its file, and run each command and each piece of Python."""
+    """Save each block that names its file, and run each command and each piece of Python."""
     names = {}
     for language, code in blocks(text):
-        if language == "yaml" and code.startswith("# "):
+        if re.match(r"# \S+\.(yaml|py)\n", code):
             Path(code.splitlines()[0][2:]).write_text(code, "utf-8")
         elif language == "python":
             exec(code, names)
@@ -51,10 +52,14 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_getting_started(cli):
-    names = follow(page("getting-started"), cli)
+def test_tutorial(cli):
+    names = follow(page("tutorial"), cli)
     assert abs(names["result"].image - names["scene"]).max() < 0.1
-    assert all(map(Path.exists, map(Path, ["edge.png", "edge.csv", "edge/report.html", "letter.tif"])))
+    assert np.genfromtxt("edge.csv", delimiter=",", names=True)["edge_width"][0] == pytest.approx(2, rel=0.1)
+    assert spc.compare(spc.scenes.load("letter.png"), names["scene"]).psnr > 35
+    assert all(
+        Path(name).exists() for name in ["plans.png", "run/report.html", "picture.error.tif", "mine.png"]
+    )
 
 
 def test_api(cli):
