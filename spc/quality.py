@@ -46,8 +46,8 @@ class Comparison:
 def compare(image: Any, truth: ArrayLike | os.PathLike[str], rescale: bool = True) -> Comparison:
     """Score a picture, or what a result measured, against a true scene or its file, resized to suit it.
 
-    A real detector has units of its own. With `rescale`, the picture is brought to the scene's where that
-    more than halves its error. The fit neither shrinks noise nor turns a negative over, so it cannot flatter.
+    A real detector has units of its own. With `rescale`, a picture that is clearly in other units gets the
+    gain and offset that fit best. A negative is never turned over.
     """
     region = getattr(image, "region", None)
     image = scenes.as_scene(getattr(image, "image", image))
@@ -62,9 +62,9 @@ def compare(image: Any, truth: ArrayLike | os.PathLike[str], rescale: bool = Tru
     if region is not None:
         top, left, height, width = region
         image, truth = (each[top : top + height, left : left + width] for each in (image, truth))
-    matched = _in_units_of(truth, image) if rescale else image
-    rescaled = bool(2 * np.mean((matched - truth) ** 2) < np.mean((image - truth) ** 2))
-    image = matched if rescaled else image
+    rescaled = rescale and _in_other_units(image, truth)
+    if rescaled:
+        image = truth.mean() + _slope(truth, image) * (image - image.mean())
     mse, peak = float(np.mean((image - truth) ** 2)), _peak(truth)
     psnr = -10 * np.log10(max(mse / peak**2, _ROUNDING**2))
     return Comparison(truth, image, mse, float(psnr), _ssim(image / peak, truth / peak), rescaled)
@@ -75,10 +75,17 @@ def _peak(truth: Floats) -> float:
     return 1.0 if not span or (truth.min() >= 0 and 1 / 255 <= span <= 1) else span
 
 
-def _in_units_of(truth: Floats, image: Floats) -> Floats:
-    detail = truth - truth.mean()
-    gain = np.vdot(detail, image - image.mean()) / (np.vdot(detail, detail) or 1)
-    return truth.mean() + (image - image.mean()) / gain if gain > 0 else image
+def _slope(of: Floats, on: Floats) -> float:
+    detail = on - on.mean()
+    return float(np.vdot(detail, of - of.mean()) / (np.vdot(detail, detail) or 1))
+
+
+def _in_other_units(image: Floats, truth: Floats) -> bool:
+    """Whether a wrong level, or a wrong gain, makes up half of the error. Noise and blur give neither."""
+    if (gain := _slope(image, truth)) <= 0:
+        return False
+    left = np.var(image - truth), np.var(image / gain - truth)
+    return bool(2 * min(left) < np.mean((image - truth) ** 2))
 
 
 def _ssim(first: Floats, second: Floats) -> float:

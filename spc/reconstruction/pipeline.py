@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from spc._support import own_code
+from spc._support.blas import one_blas_thread
 from spc.core.measurements import Measurements
 from spc.core.recording import Recording
 from spc.core.regions import Window, inside
@@ -18,6 +19,7 @@ from spc.core.result import Result
 from spc.errors import InputError
 from spc.reconstruction import METHODS
 from spc.reconstruction.judge import judge
+from spc.reconstruction.judge.folding import upheld_shape
 from spc.reconstruction.judge.verdict import upheld
 from spc.reconstruction.measuring import assemble, upright
 from spc.reconstruction.pixel_errors import with_error
@@ -67,6 +69,8 @@ def _measured(recording: Recording, diagnose: bool) -> Measurements:
         measurements = repeats.averaged(recording, measured, diagnose)
     else:
         measurements = measured(recording)
+    if recording.manifest.plan["kind"] == "import":
+        measurements = upheld_shape(measurements)
     if recording.account:
         measurements = replace(measurements, notes=(*measurements.notes, recording.account))
     if not recording.complete:
@@ -130,7 +134,7 @@ def _decoder(method: str | Decoder, options: dict[str, Any]) -> tuple[str, Decod
     elif ":" in (name := str(method)):
         decode = own_code.load(name)
     elif (name := name.lower()) in METHODS:
-        decode = resolve_name(METHODS[name])
+        decode = one_blas_thread()(resolve_name(METHODS[name]))
     else:
         raise InputError(
             f"There is no method {method!r}; choose from {', '.join(METHODS)}, or give module:name."

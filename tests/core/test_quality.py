@@ -27,6 +27,8 @@ def test_other_units_are_fitted_but_noise_and_negatives_are_not_flattered():
     in_nanowatts = spc.compare(3e-9 * (truth + 0.01 * noise) + 1e-9, truth)
     assert in_nanowatts.rescaled and in_nanowatts.psnr == pytest.approx(40, abs=0.3)
     assert spc.compare(truth + noise, truth).psnr == pytest.approx(0, abs=0.3)
+    rough = truth + 0.5 * noise
+    assert spc.compare(0.01 * rough, truth).psnr == pytest.approx(spc.compare(1e6 * rough, truth).psnr)
     assert spc.compare(1 - truth, truth).psnr < 10
 
 

@@ -173,3 +173,15 @@ def test_two_regions_forced_on_a_photograph_are_not_supported():
         "supported",
         "unchecked",
     ]
+
+
+@pytest.mark.parametrize("shape", [(24, 32), (36, 20)])
+def test_height_and_width_exchanged_on_import_lose_the_support(shape):
+    scene = spc.scenes.family("still-life", shape)
+    masks = np.random.default_rng(0).random((400, scene.size)) < 0.5
+    right, wrong = (
+        spc.reconstruct(spc.from_arrays(masks, masks @ scene.ravel(), each), "tv")
+        for each in (shape, shape[::-1])
+    )
+    assert (right.verdict, wrong.verdict) == ("supported", "unchecked")
+    assert "better as {}x{}".format(*shape) in wrong.notes[-1]

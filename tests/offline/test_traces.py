@@ -108,3 +108,15 @@ def test_the_command_takes_a_trigger_and_the_report_shows_the_cuts(imported, tmp
     assert recording.complete
     if suffix == "csv":
         assert "Cut 800 exposures by the trigger, 8.04 samples apart" in page(recording, None)
+
+
+@pytest.mark.parametrize("gap", [0, 0.45])
+def test_pairs_that_were_never_shown_are_refused(gap):
+    random = np.random.default_rng(3)
+    masks = random.random((200, 12, 12)) < 0.5
+    trace, trigger, _ = simulate(
+        (masks * spc.scenes.letter_f((12, 12))).sum(axis=(1, 2)), 24, random, gap, 0.1
+    )
+    assert spc.from_arrays(masks, trace, trigger=trigger).measurements == 200
+    with pytest.raises(spc.InputError, match="leave out --pairs"):
+        spc.from_arrays(masks, trace, trigger=trigger, pairs=True)

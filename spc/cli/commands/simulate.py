@@ -19,7 +19,9 @@ def command(
         typer.Option(
             "--plan",
             "-p",
-            help="A kind of plan, an order of Hadamard masks such as sequency, or your own as module:name. "
+            help="auto, refine, fourier, raster, rademacher (random masks); Hadamard pairs in the order "
+            "multilevel, sequency, cake-cutting, natural or scrambled (random, and what hadamard means); "
+            "track, columns or bisect for an edge; or your own as module:name. "
             "Repeat it to compare several.  [default: auto]",
         ),
     ] = None,

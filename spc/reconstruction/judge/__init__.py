@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from spc._support.blas import one_blas_thread
 from spc.acquisition import probes
 from spc.acquisition.references import References
 from spc.core.measurements import Measurements
@@ -36,6 +37,7 @@ _WANDER = 2.3
 """Noise summed over n values strays further than this times sqrt(n) about once in 20,000 tries."""
 
 
+@one_blas_thread()
 def judge(recording: Recording) -> Measurements:
     """The corrected measurements, with findings and a verdict. Raises MisfitError if they fit no scene."""
     case, passed, findings = examine(recording)
@@ -59,6 +61,7 @@ def judge(recording: Recording) -> Measurements:
     return replace(measurements, verdict=ruling, notes=(note,) if note else ())
 
 
+@one_blas_thread()
 def examine(recording: Recording) -> tuple[Case | None, Floats, tuple[Finding, ...]]:
     """The best account of the readings if there are enough, the light of each exposure, and the faults."""
     shown, known = Shown.of(recording), corrections(recording)

@@ -36,7 +36,7 @@ def cut(trace: ArrayLike, run: Run, trigger: ArrayLike | None, start: int | None
         raise InputError(f"A trace is a row, a column or a table of channels, not an array of {table.shape}.")
     if len(table) < (1 if trigger is not None else FEWEST_SAMPLES) * count:
         raise InputError(f"{len(table):,} samples are too few for a trace of {count:,} exposures.")
-    samples = Samples.of(table, count)
+    samples, halved = Samples.of(table, count), False
     if trigger is None:
         starts, period = clock.follow(samples, count)
         # Idle light would make even the dark gaps vary, so the window is chosen again without it.
@@ -47,7 +47,7 @@ def cut(trace: ArrayLike, run: Run, trigger: ArrayLike | None, start: int | None
         line = numbers(trigger, "trigger's samples").squeeze()
         if line.shape != (len(table),):
             raise InputError(f"The trigger has {line.size:,} samples and the trace {len(table):,}.")
-        edges, period = pulses.starts(line, count, run.pairs, start or 0)
+        edges, period, halved = pulses.starts(line, count, run.pairs, start or 0)
         starts, period = samples.place(edges), period / samples.step
         window = lit(samples, starts, period)
     window = settled(samples, starts, period, window)
@@ -56,6 +56,9 @@ def cut(trace: ArrayLike, run: Run, trigger: ArrayLike | None, start: int | None
         raise InputError(
             f"The trace holds no settled sample of exposure {empty.argmax() + 1:,} of {count:,}."
         )
+    readings = samples.means(first, stop)
+    if halved:
+        pulses.check_complements(readings)
     first_sample, each = (
         first[0] * samples.step,
         np.median(np.diff(starts)) * samples.step if count > 1 else len(table),
@@ -66,7 +69,7 @@ def cut(trace: ArrayLike, run: Run, trigger: ArrayLike | None, start: int | None
     )
     places = 0, max(count - _EXCERPT_EXPOSURES, 0) // 2, max(count - _EXCERPT_EXPOSURES, 0)
     excerpts = [_excerpt(samples, first, stop, place, period) for place in places]
-    return Cuts(samples.means(first, stop), note, {"event": "cut", "note": note, "excerpts": excerpts})
+    return Cuts(readings, note, {"event": "cut", "note": note, "excerpts": excerpts})
 
 
 def _excerpt(

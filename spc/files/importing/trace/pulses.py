@@ -10,10 +10,12 @@ from spc.errors import InputError
 from spc.files.importing.trace.samples import CHUNK, Floats, Indices
 
 _SMOOTHED_OVER = 1025, 257, 65
+_FEWEST_PAIRS, _LOPSIDED = 32, 3.0
+"""Masks and complements vary equally, and in opposite ways. Among so many, chance leaves far less."""
 
 
-def starts(line: NDArray[Any], count: int, pairs: bool, first: int) -> tuple[Floats, float]:
-    """In samples, with the period. Pulses from sample `first` on may be high or low, or one for a pair."""
+def starts(line: NDArray[Any], count: int, pairs: bool, first: int) -> tuple[Floats, float, bool]:
+    """In samples, with the period, and whether each pulse is for a pair. Pulses may be high or low."""
     begins, high = _runs(line[first:])
     lengths = np.diff(begins, append=len(line) - first)
     # The level at both ends is the idle one.
@@ -35,9 +37,22 @@ def starts(line: NDArray[Any], count: int, pairs: bool, first: int) -> tuple[Flo
         if np.abs(smooth - times).max() < 0.75:
             times, period = smooth, float(np.median(np.diff(smooth)))
             break
-    if len(times) < count:
+    if halved := len(times) < count:
         times, period = np.add.outer(times, [0, period / 2]).ravel(), period / 2
-    return times.astype(float), period
+    return times.astype(float), period, halved
+
+
+def check_complements(readings: Floats) -> None:
+    """Where half of each pulse was taken for a complement, it must not copy its mask or lie dark."""
+    masks, complements = np.diff(readings.sum(axis=1).reshape(-1, 2), axis=0).T
+    if len(masks) < _FEWEST_PAIRS:
+        return
+    low, high = sorted(np.median(np.abs([masks, complements]), axis=1))
+    if high > _LOPSIDED * low or np.median(np.abs(masks - complements)) * _LOPSIDED < high:
+        raise InputError(
+            f"The trigger has {len(masks) + 1:,} pulses, one for each pattern, and the second half of each "
+            "does not read as a complement. If no complements were shown, leave out --pairs."
+        )
 
 
 def _runs(line: NDArray[Any]) -> tuple[Indices, NDArray[np.bool_]]:
