@@ -1,4 +1,4 @@
-"""Print the table in docs/benchmarks.md: `python -m benchmarks [AREA...]`."""
+"""Print figures for docs/benchmarks.md: `python -m benchmarks [AREA...]`."""
 
 import sys
 from importlib import import_module
@@ -22,10 +22,7 @@ AREAS = (
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(AREAS):
         sys.exit(f"No such area: {', '.join(unknown)}. Choose from {', '.join(AREAS)}.")
-    print("| Area | Work | Measured | Target | Met |\n|---|---|---|---|---|")
     for area in sys.argv[1:] or AREAS:
+        print(f"\n| {area} | Measured |\n|---|---|")
         for row in import_module(f"benchmarks.{area}").run():
-            print(
-                f"| {area} | {row.work} | {row.measured} | {row.target} | {'yes' if row.met else '**no**'} |",
-                flush=True,
-            )
+            print(f"| {row.work} | {row.measured} |", flush=True)

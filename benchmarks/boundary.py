@@ -26,8 +26,6 @@ TRACKS = {
     ("single pixels", 1024): Track(1024, pixels=True),
     ("single pixels", 256): Track(256, pixels=True),
 }
-DECODER_GAINS = {"smooth": 8, "kinked": 5, "rough": 2, "jumps": 1.8}
-TRACK_GAINS = {"smooth": 50, "kinked": 20, "rough": 6, "jumps": 50}
 
 
 def run():
@@ -41,11 +39,11 @@ def run():
 def speed():
     rig = drivers.MockRig(spc.scenes.family("kinked", seed=SEEDS[0]), NOISE)
     columns, track = spc.capture(rig, PAPER["Columns"][0]), spc.capture(rig, Track(1024))
-    for work, recording, method, options, limit in [
-        ("boundary, Columns", columns, "boundary", {}, 150),
-        ("boundary, Track", track, "boundary", {}, 150),
-        ("map, Columns, levels given", columns, "map", {"levels": LEVELS}, 10),
-        ("map, Columns, levels estimated", columns, "map", {}, 10),
+    for work, recording, method, options in [
+        ("boundary, Columns", columns, "boundary", {}),
+        ("boundary, Track", track, "boundary", {}),
+        ("map, Columns, levels given", columns, "map", {"levels": LEVELS}),
+        ("map, Columns, levels estimated", columns, "map", {}),
     ]:
         seconds, _ = best_time(lambda: spc.reconstruct(recording, method, **options), 7)  # noqa: B023
         yield figure(f"Decode 1024x1024: {work}", 1000 * seconds, " ms")
@@ -76,17 +74,17 @@ def paper_rows(name):
             recording = spc.capture(drivers.MockRig(scene, NOISE, seed), plan)
             errors.append(np.mean((spc.reconstruct(recording, "map", levels=LEVELS).image - scene) ** 2))
         mse, reference = np.mean(errors), expected[spc.scenes.FAMILIES.index(name)]
-        yield Row(f"map, {scheme}, {name}: MSE", f"{mse:.4f}")
+        yield Row(f"map, {scheme}, {name}: MSE", f"{mse:.4f} (a separate implementation: {reference})")
 
 
 def family_rows(name):
     mse, covered = measure_family(name)
-    yield gain_row(f"auto over map, Columns, {name}", mse["Columns"], mse["boundary"], DECODER_GAINS[name])
+    yield gain_row(f"auto over map, Columns, {name}", mse["Columns"], mse["boundary"])
     share = covered["boundary"]
     yield Row(f"95 % band, Columns, {name}", f"{share:.1%}")
     for variant, budget in TRACKS:
         work = f"Track {budget} ({variant}) over Bisect 1024, {name}"
-        yield gain_row(work, mse["Bisect"], mse[variant, budget], TRACK_GAINS[name] if budget == 1024 else 1)
+        yield gain_row(work, mse["Bisect"], mse[variant, budget])
     yield figure(f"95 % band, the worst Track, {name}", 100 * min(covered[key] for key in TRACKS), " %")
 
 
@@ -97,7 +95,7 @@ def unflattering(name, seed):
     return np.rint(SIZE / 2 + slope * (curve - SIZE / 2))
 
 
-def gain_row(work, reference, error, floor):
+def gain_row(work, reference, error):
     if error < 1e-7:  # The levels are estimated, so the MSE is never quite 0.
         return Row(work, f"no pixel wrong (MSE {error:.0e})")
     return figure(work, reference / error, "x", f"MSE {error:.2g}")

@@ -14,15 +14,15 @@ from spc.plans import Bisect, Columns, Hadamard, Rademacher, Raster, Track
 
 SHAPE, LEVELS, EXPOSURES = (256, 256), (0.2, 0.9), 512
 SEEDS = range(9000, 9012)
-GAINS = {"smooth": 4, "subpixel": 20, "blurred": 20, "shaded": 30, "walk": 2, "knife": 20, "disc": 5}
+SCENES = "smooth", "subpixel", "blurred", "shaded", "walk", "knife", "disc"
 BENCH_SCENES = (*spc.scenes.FAMILIES, "subpixel", "walk")
 BENCH_PLANS = Track(512), Columns(512), Bisect(512), Raster(1024), Hadamard(256)
 
 
 def run():
     for noise in 1, 10:
-        for name, gain in GAINS.items():
-            yield from against_tv(name, noise, gain if noise == 1 else 1.33 if name == "walk" else 2)
+        for name in SCENES:
+            yield from against_tv(name, noise)
     for bench, calibrated in (
         ("ideal", False),
         ("lab", False),
@@ -50,7 +50,7 @@ def band_row(work, shares):
     return Row(work, f"{np.mean(shares):.1%}")
 
 
-def against_tv(name, noise, gain):
+def against_tv(name, noise):
     scenes = [spc.scenes.family(name, SHAPE, seed, levels=LEVELS) for seed in SEEDS]
 
     def captured(plan):

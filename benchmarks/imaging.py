@@ -3,10 +3,13 @@
 import sys
 import time
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pywt
+import skimage.color
 import skimage.data
 import skimage.transform
 
@@ -34,6 +37,11 @@ CASES = [
 
 def camera(size):
     return skimage.transform.resize(skimage.data.camera(), (size, size))
+
+
+def megapixel_photograph():
+    """The middle of a fundus photograph of 1411x1411, pixel for pixel."""
+    return skimage.color.rgb2gray(skimage.data.retina())[193:1217, 193:1217]
 
 
 def psnr(image, scene):
@@ -143,7 +151,7 @@ class Peer:
 
 
 def against_pyproximal(size, plan):
-    scene = camera(size)
+    scene = megapixel_photograph() if size == 1024 else camera(size)
     measured = assemble(spc.capture(drivers.MockRig(scene, noise=NOISE), plan(scene.size // 4)))
     # The peer is not told the noise that the pairs of exposures reveal, so neither is spc.
     arrays = Measurements(measured.shape, measured.patterns, measured.values)
@@ -170,13 +178,33 @@ def against_pyproximal(size, plan):
 
 MEGAPIXEL = """
 import sys, time, drivers, spc
-from benchmarks.imaging import camera, psnr
-scene = camera(1024)
+from benchmarks.imaging import megapixel_photograph, psnr
+scene = megapixel_photograph()
 recording = spc.capture(drivers.MockRig(scene, noise=0.002), spc.plans.Hadamard(scene.size // 10))
 start = time.perf_counter()
 result = spc.reconstruct(recording, sys.argv[1])
 print(time.perf_counter() - start, psnr(result.image, scene))
 """
+
+
+def weight_losses():
+    """What the chosen weight loses to the best one, on photographs that its rule was not fitted to."""
+    names = "camera", "coins", "moon", "text", "brick", "cell", "clock", "page"
+    losses = []
+    for seed, (name, order, noise) in enumerate(
+        product(names, ("scrambled", "sequency"), (0.003, 0.01, 0.03, 0.1, 0.2))
+    ):
+        scene = spc.scenes.resized(getattr(skimage.data, name)() / 255, (96, 96))
+        plan = spc.plans.Hadamard(("5%", "10%", "25%", "50%")[seed % 4], order)
+        measured = assemble(spc.capture(drivers.MockRig(scene, noise, seed), plan))
+        best = max(psnr(tv.decode(measured, w, True).image, scene) for w in noise * 2.0 ** np.arange(-6, 2))
+        losses.append(
+            [best - psnr(tv.decode(each).image, scene) for each in (measured, replace(measured, noise=None))]
+        )
+    for known, lost in zip(("known", "unknown"), np.transpose(losses), strict=True):
+        detail = f"median {np.median(lost):.2f} dB, worst {lost.max():.2f}"
+        work = f"Of {len(lost)} cases with the noise {known}, TV's weight loses over 0.3 dB in"
+        yield figure(work, np.count_nonzero(lost > 0.3), "", detail)
 
 
 def network():
@@ -197,7 +225,7 @@ def megapixel():
         method: run_measured(sys.executable, "-c", MEGAPIXEL, method) for method in ("learned", "auto")
     }
     (alone, _), (auto, quality) = (map(float, output.split()) for *_, output in measured.values())
-    case = "Camera, 1024x1024, 10 % Hadamard"
+    case = "Retina, 1024x1024, 10 % Hadamard"
     yield figure(f"{case}: learned", alone, " s")
     yield figure(f"{case}: auto over learned", auto / alone, "x")
     yield figure(f"{case}, defaults: PSNR", quality, " dB")
@@ -207,5 +235,6 @@ def megapixel():
 def run():
     for size, plan in CASES:
         yield from against_pyproximal(size, plan)
+    yield from weight_losses()
     yield from network()
     yield from megapixel()

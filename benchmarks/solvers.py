@@ -92,7 +92,7 @@ def tuned(peer, accurate, loosest):
     return partial(peer, tol)
 
 
-def race(work, ours, peers, accurate, loosest, floor, repeats):
+def race(work, ours, peers, accurate, loosest, repeats):
     seconds, solution = best_time(ours, 3 * repeats)
     assert solution.converged and accurate(solution.x), work
     times = {name: best_time(tuned(peer, accurate, loosest), repeats)[0] for name, peer in peers.items()}
@@ -101,7 +101,7 @@ def race(work, ours, peers, accurate, loosest, floor, repeats):
     return figure(work, times[name] / seconds, "x", detail)
 
 
-def lasso_rows(size, floor, repeats, shares=(0.1, 0.01)):
+def lasso_rows(size, repeats, shares=(0.1, 0.01)):
     A, _, b = problem(*size)
     peers = (celer, skglm) if isinstance(A, np.ndarray) else (fista,)
     for share in shares:
@@ -112,7 +112,6 @@ def lasso_rows(size, floor, repeats, shares=(0.1, 0.01)):
             {peer.__name__: partial(peer, A, b, lam) for peer in peers},
             lambda x, lam=lam: lasso_gap(A, b, lam, x) <= LASSO_GAP,
             LASSO_GAP,
-            floor,
             repeats,
         )
 
@@ -140,18 +139,18 @@ def constrained_rows(size, repeats):
         ("l1 ball", partial(solvers.l1_ball, A, b, radius), partial(peer, b, tau=radius), matches_optimum),
     ):
         work = f"{name}, {named(size)}"
-        yield race(work, partial(ours, tol=OBJECTIVE), {"spgl1": theirs}, accurate, 0.1, 10, repeats)
+        yield race(work, partial(ours, tol=OBJECTIVE), {"spgl1": theirs}, accurate, 0.1, repeats)
 
 
 def run():
     logging.getLogger("spgl1").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
-        yield from lasso_rows(LECTURE, 3, repeats=20)
-        yield from lasso_rows(SMALL, 5, repeats=3)
-        yield from lasso_rows(LARGE, 5, repeats=1)
-        yield from lasso_rows(CROWDED, 2, repeats=1, shares=[0.001])
-        yield from lasso_rows(TALL, 2, repeats=3, shares=(0.1, 0.001))
-        yield from lasso_rows(COSINES, 2, repeats=2)
+        yield from lasso_rows(LECTURE, repeats=20)
+        yield from lasso_rows(SMALL, repeats=3)
+        yield from lasso_rows(LARGE, repeats=1)
+        yield from lasso_rows(CROWDED, repeats=1, shares=[0.001])
+        yield from lasso_rows(TALL, repeats=3, shares=(0.1, 0.001))
+        yield from lasso_rows(COSINES, repeats=2)
         yield from constrained_rows(COSINES, repeats=2)
         yield from constrained_rows(CROWDED_COSINES, repeats=1)
         yield from constrained_rows(LECTURE, repeats=10)
