@@ -79,7 +79,7 @@ class Grid:
         terms = np.column_stack([np.ones(len(means)), means - means.min()])
         parts = (np.median(fine) or fine.mean()) / 2 / (terms.mean(axis=0) + 1e-300) * terms.any(axis=0)
         for _ in range(6):
-            ratios = middle / (terms @ parts + 1e-300)
+            ratios = middle / (terms @ parts + 1e-30 * middle.max() + 1e-300)
             calm = ratios <= max(_CALM, np.quantile(ratios, _CALMEST))
             parts = variances.refit(parts, terms[calm], fine[calm], steps=12)
         # Overlapping blocks share their noise, so the frame holds no more than this many numbers of it.

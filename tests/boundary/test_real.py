@@ -250,3 +250,9 @@ def test_track_notices_a_blur_that_its_short_runs_take_for_noise():
     scene = spc.scenes.family("knife", (64, 64), 3, levels=LEVELS[::-1])
     recording = spc.capture(noisy_mock(scene, "exposure", 0.1, 3), Track(512))
     assert spc.reconstruct(recording).edge_width == pytest.approx(2, rel=0.1)
+
+
+def test_outlines_give_way_where_a_general_decoder_gets_the_corners():
+    scene = 0.05 + 0.9 * spc.scenes.letter_f((64, 80))
+    recording = spc.capture(MockRig(scene), spc.plans.Hadamard(512))
+    assert spc.compare(spc.reconstruct(recording), scene).psnr > 60

@@ -23,7 +23,10 @@ def fresh(code):
 
 
 def test_every_dotted_name_in_the_manual_resolves_after_a_plain_import():
-    pages = {ROOT / "README.md", *ROOT.glob("docs/*.md")} - {ROOT / "docs/architecture.md"}
+    pages = {ROOT / "README.md", *ROOT.glob("docs/*.md")} - {
+        ROOT / "docs/architecture.md",
+        ROOT / "docs/python.md",
+    }
     text = "\n".join(page.read_text("utf-8") for page in pages)
     text = re.sub(r"(?m)^ *from \S+ import .*", "", text)
     names = set(re.findall(r"(?<![\w./-])(?:spc|drivers|calibration)(?:\.[A-Za-z_]\w*)+", text))

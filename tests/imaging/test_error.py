@@ -96,3 +96,10 @@ def test_the_error_never_replaces_someone_elses_file(suffix, tmp_path):
     with pytest.raises(InputError, match=r"a\.error.* already exists"):
         spc.save_result(spc.reconstruct(captured(Hadamard(100), 0), "tv"), tmp_path / f"a.{suffix}")
     assert list(tmp_path.iterdir()) == [theirs] and theirs.read_text() == "theirs"
+
+
+def test_few_random_rows_are_not_taken_for_blind_ones():
+    scene = spc.scenes.family("disc", (128, 128), 2, levels=(0.2, 0.9))
+    rig = MockRig(scene, bench={"read_noise": 1, "white": 1})
+    result = spc.reconstruct(spc.capture(rig, spc.plans.Hadamard(512)), "tv")
+    assert result.psnr == pytest.approx(spc.compare(result, scene).psnr, abs=4)

@@ -20,8 +20,8 @@ from spc.decoders.edges.segmentation import Segmentation
 
 _LEGENDRE = np.sqrt([3, 3, 11.25, 9, 11.25])
 """The terms of a `refinements` beam, over those of a scene's."""
-_DECISIVE, _PLAIN_OUTLINE = 0.45, 1.7
-"""Nats for each reading: the edge's held-out error is under 40 %, or 3 %, of a photograph's."""
+_DECISIVE = 0.45
+"""Nats for each reading: the edge's held-out error is under 40 % of a photograph's."""
 _SPECKS = 0.01
 """The share of a fitted region that a fragment may leave out."""
 _PROMISING = 0.82
@@ -111,15 +111,14 @@ def is_affordable(measurements: Measurements, found: Segmentation) -> bool:
 def is_decisive(explained: Explained) -> bool:
     """Whether the edge beats a photograph by more than any general decoder does."""
     scene, count, support = explained.fitted.scene, len(explained.readings.signal), explained.log_bayes_factor
+    if scene.curves.vertical is None:  # Outlines round their corners, which a general decoder may not.
+        return False
     if explained.photograph is None:  # Patterns that were aimed at an edge serve general decoders badly.
         return support > 2 * CONVINCING
     noise = min(explained.measured_noise / explained.held_out_error, 1)
-    if noise < 1 / 2:
-        # With many readings for each pixel of edge, or an intricate outline, others may get closer.
-        few = count <= min(3 * len(scene.heights), scene.cover.size / 8)
-        plain = scene.curves.vertical is not None or support > _PLAIN_OUTLINE * count
-        if not (few and plain):
-            return False
+    # With many readings for each pixel of edge, others may get closer.
+    if noise < 1 / 2 and count > min(3 * len(scene.heights), scene.cover.size / 8):
+        return False
     # No decoder predicts the noise, so less is asked where that is most of what is left.
     return support > max(5 * CONVINCING, _DECISIVE * (1 - 0.8 * noise) * min(count, 1024))
 

@@ -26,6 +26,7 @@ _UNFORESEEN = 0.7  # of what is sharp in the picture: finer detail that even a p
 _BEYOND = 1.25  # a forecast is tested on the next rows, and does worse on those further out
 _QUIET_MARGIN = 3.0  # for a spectrum that falls less than is assumed
 _SMOOTH_SLOPE, _BLIND = 4.0, 0.1  # of a smooth picture, and the share of it that sound patterns may miss
+_COARSE_SIDE = 4
 _DIM, _DIMMEST = 0.2, 0.01  # shares of the mean light
 _USUAL_SHARE, _SHARE_SPREAD = 0.2, 1.5  # of the picture's variance, and the spread of that share's logarithm
 
@@ -71,6 +72,8 @@ def distance(scene: Floats, image: Floats) -> Floats:
 
 def _unseen(measurements: Measurements, problem: Problem, flat: Singles) -> Floats:
     """The variance of coarse features to which the patterns are blind, and so are held-out readings."""
+    if _sees_coarse_shapes(problem):
+        return np.zeros(())
     smooth = _textures(problem.shape, _SMOOTH_SLOPE, np.random.default_rng(0))[:_SOLVED_DRAWS]
     smooth -= smooth.mean(axis=(1, 2), keepdims=True)
     values = problem.lattice.forward(smooth).T.astype(float)
@@ -82,6 +85,18 @@ def _unseen(measurements: Measurements, problem: Problem, flat: Singles) -> Floa
         return np.zeros(())
     seen = np.square(problem.forward(problem.uniform_pictures()) - problem.data).mean(axis=1)
     return (missed * seen / (np.mean(flat**2) * np.mean(problem.forward(smooth) ** 2) + 1e-12))[:, None, None]
+
+
+def _sees_coarse_shapes(problem: Problem) -> bool:
+    """Whether every mixture of the coarsest cosines is read about as strongly as by random patterns."""
+    most = min(int((problem.data.shape[1] / 8) ** 0.5), _COARSE_SIDE)
+    down, across = (
+        np.cos(np.outer(np.arange(min(most, side)), np.arange(side) + 0.5) * np.pi / side)
+        for side in problem.shape
+    )
+    shapes = (np.outer(one, other).astype(np.float32)[None] for one in down for other in across)
+    responses = np.array([problem.responses(shape / np.linalg.norm(shape))[0] for shape in shapes])
+    return most > 1 and bool(np.linalg.eigvalsh(responses @ responses.T)[0] > _BLIND * min(problem.rate, 1))
 
 
 def _variance(

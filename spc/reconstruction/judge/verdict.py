@@ -55,10 +55,15 @@ def rule(case: Case, measurements: Measurements, recording: Recording) -> Ruling
     sigma = measurements.noise
     noise = None if sigma is None else np.sqrt(np.einsum("ij,ij,j->i", sigma, sigma, case.mixture**2))
     ruling = (
-        _of_boxes(case, noise, measurements.offset_known) if case.shown.solid else _of_patterns(case, noise)
+        _of_boxes(case, noise, measurements.offset_known) if _is_aimed(case) else _of_patterns(case, noise)
     )
     reason = _reservation(case, recording) if ruling is SUPPORTED else None
     return _unchecked(reason) if reason else ruling
+
+
+def _is_aimed(case: Case) -> bool:
+    """Whether it is boxes, or masks that follow on boxes, with no references that would show a drift."""
+    return case.shown.solid or (case.shown.stacks[0].solid and not case.timed)
 
 
 def upheld(result: Result, measurements: Measurements) -> Result:
@@ -83,7 +88,7 @@ def upheld(result: Result, measurements: Measurements) -> Result:
 def _reservation(case: Case, recording: Recording) -> str | None:
     """Why the picture of an evident scene may still be wrong."""
     shown, model = case.shown, case.model
-    queries, unflagged = shown.solid and not shown.scan, recording.raw.values[recording.raw.flags == 0]
+    queries, unflagged = _is_aimed(case) and not shown.scan, recording.raw.values[recording.raw.flags == 0]
     if (queries or case.timed) and spoiled.is_heap(case, unflagged @ case.mixture, top=True):
         return "many readings share the highest value, as they do when the detector clips"
     if boxes.unsteady(case, recording) if queries else _references_disagree(case, recording):
