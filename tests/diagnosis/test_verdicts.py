@@ -185,3 +185,19 @@ def test_height_and_width_exchanged_on_import_lose_the_support(shape):
     )
     assert (right.verdict, wrong.verdict) == ("supported", "unchecked")
     assert "better as {}x{}".format(*shape) in wrong.notes[-1]
+
+
+def test_a_spike_on_a_field_of_stars_is_left_out():
+    random = np.random.default_rng(8)
+    scene, masks = 1.0 * (random.random((40, 48)) < 0.01), random.random((700, 40, 48)) < 0.5
+    readings = (masks * scene).sum(axis=(1, 2)) + random.normal(0, 0.01, 700)
+    readings[333] += 20 * readings.std()
+    result = spc.reconstruct(spc.from_arrays(masks, readings), "tv")
+    assert [finding.exposures for finding in result.findings if finding.kind == "dropout"] == [(333,)]
+
+
+@pytest.mark.parametrize(("jump", "verdict"), [(0, "supported"), (0.6, "unchecked")])
+def test_an_offset_that_jumps_within_a_line_of_a_scan_is_not_passed_as_scene(jump, verdict):
+    scene = spc.scenes.family("still-life", (32, 32))
+    recording = spc.capture(rig(lambda k: jump * (k > 400), scene), plans.Raster(1024))
+    assert spc.reconstruct(recording, "tv").verdict == verdict

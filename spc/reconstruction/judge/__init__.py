@@ -136,6 +136,8 @@ def _is_calm(case: Case) -> bool:
     """Whether spc's own pairs have sums of nothing but steady noise, which leaves no hypothesis a chance."""
     if case.foreign or not (case.summed.all() and case.sound[case.places].all()):
         return False
+    if np.count_nonzero(case.series == case.series.max()) > 1 and spoiled.is_heap(case, case.series, True):
+        return False
     totals, labels = case.both(case.series)[1], case.shown.regions
     levels = (np.bincount(labels, totals) / np.bincount(labels))[labels]
     deviations, count, spare = totals - levels, len(totals), len(totals) - labels.max() - 1

@@ -27,6 +27,7 @@ _FEWEST_TIES, _FEWEST_LINES = 3, 8
 _ENOUGH_BOXES, _ENOUGH_STEPS = 1024, 1 << 17
 _MOST_LAG, _ENOUGH_RUNS = 8, 12
 _MOST_FADE = 0.03
+_WHOLE_LINE = 0.9
 
 
 def clipped(recording: Recording, lag: int) -> Flags:
@@ -120,6 +121,24 @@ def lines_agree(case: Case) -> float:
     products = [steps[apart:] * steps[:-apart] for apart in (int(line), int(line) + 1)]
     # Steps of white noise are correlated with the next, which widens chance by half.
     return max(float(each.sum() / np.sqrt(1.5 * each @ each + 1e-300)) for each in products)
+
+
+def steps_in_mid_line(case: Case) -> bool:
+    """Whether one line's length of a scan lies evenly above or below the last, from part-way along a line.
+
+    An edge of the scene does that only if it crosses the whole frame and moves by just one line.
+    """
+    seams, line = seams_of(case)
+    if not (length := round(line)):
+        return False
+    rises = case.values[length:] - case.values[:-length]
+    counts = np.cumsum(np.append(0, np.sign(rises) * (np.abs(rises) > case.values.std() / 4)))
+    totals = counts[length:] - counts[:-length]
+    starts = np.flatnonzero(np.abs(totals) >= max(np.abs(totals).max(), _WHOLE_LINE * length))
+    # Over a slope, every stretch rises. A step leaves the lines on both sides of it level.
+    around = np.abs(totals.take([starts[:1] - length, starts[-1:] + length], mode="clip"))
+    at_a_seam = np.isin(starts + length, seams + 1).any()
+    return bool(len(starts) and not at_a_seam and around.max() < _WHOLE_LINE * length / 2)
 
 
 def seams_of(case: Case) -> tuple[Indices, float]:

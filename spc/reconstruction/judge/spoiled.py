@@ -12,6 +12,7 @@ CLIPPING = "Clipping: the detector was at the end of its range for {readings}; l
 
 _SIGMAS = 7.0
 """The residual at which a wild reading becomes likelier than a sound one."""
+_MATCH_SPREAD = 1.4
 _FEWEST_TIES, _FEWEST_LEVELS, _FEWEST_PEERS = 3, 12, 12
 
 
@@ -92,8 +93,9 @@ def without_wild(case: Case) -> Case:
     scores, sizes = np.abs(fit.scores) * (case.usable & ~case.summed), np.abs(fit.residuals)
     wild = (scores > _SIGMAS) & (sizes > max(case.swing / 4, 2 * resolution(case.values)))
     if np.count_nonzero(wild) == 1 and case.detail_evidence < CLEAR:
-        # One pattern may happen to match a scene of nothing but detail.
-        wild &= (scores > 1.6 * np.sqrt(model.pixels)) & model.dense
+        # A scene of nothing but detail may be one of the patterns, which then reads this many sigmas.
+        matched = np.abs(np.log(scores / np.sqrt(model.pixels) + 1e-300)) < np.log(_MATCH_SPREAD)
+        wild &= ~matched & model.dense
     elif wild.any() and not model.dense:
         # Detail that the model lacks makes values stand out too: but many, and by degrees.
         ranked = np.sort(scores)[::-1][: 4 + len(scores) // 500]

@@ -111,6 +111,8 @@ def _reservation(case: Case, recording: Recording) -> str | None:
         and (tone[1] @ case.mixture).var() > _MOST_UNVOUCHED * case.values.var()
     ):
         return "the scan holds a strong tone, which may be stripes in the scene or hum"
+    if shown.scan and boxes.steps_in_mid_line(case):
+        return "the level steps in the middle of a line and stays there, as when the detector's offset jumps"
     if not covers_frame(shown, case.usable):
         return "the patterns miss some of the frame's coarsest shapes, as a partial scan or basis does"
     return None
@@ -206,7 +208,7 @@ def _is_noise(deviations: Floats, scan: bool) -> bool:
 
 def _lone_share(case: Case) -> float:
     """The share of the detail that is in a few values which no neighbours, peers or pair sums vouch for."""
-    if not case.shown.scan and (case.summed.all() or case.model.alike):
+    if not case.shown.scan and case.summed.all():
         return 0.0
     deviations = (case.values - median(case.values)) * case.usable
     if case.shown.scan:
@@ -214,6 +216,9 @@ def _lone_share(case: Case) -> float:
         around = (np.median([np.roll(deviations, k) for k in (-apart, 0, apart)], 0) for apart in (1, line))
         peaks = [np.abs(deviations - each) for each in around]
         lone = max(np.sum(each[each > 3 * median(each, 15 / 16)] ** 2) for each in peaks)
+    elif case.model.alike:
+        wild = case.usable & ~case.summed & (np.abs(case.fit.scores) > 10)
+        lone = np.sum(case.fit.residuals[wild] ** 2) * case.model.dense
     else:
         deviations *= np.arange(len(deviations)) != case.model.all_on
         alone = case.usable & (case.shown.each(lambda stack: stack.peers()) == 0)
