@@ -35,8 +35,8 @@ def multiplexed(shape: Shape, view: Overview, budget: int) -> Generator[Patterns
         first, last = (above[ends[middles], range(strips)] for ends in (low, high))
         reached = first + (sums - bottom * (last - first)) / (top - bottom)
         steps = np.clip((above[1:] + above[:-1] < 2 * reached).sum(axis=0), start, start + length)
-        doubt = light.noise(length * wide) / wide * length / (last - first)
-        margin = 2 + height / 64 + 2.5 * doubt + 0.08 * np.median(length)
+        spread = light.noise(length * wide) / wide * length / (last - first)
+        margin = 2 + height / 64 + 2.5 * spread + 0.08 * np.median(length)
         # A strip of one level says only that the edge is beyond it, as after a jump.
         ends = np.where(steps == start, 0, steps), np.where(steps == start + length, height, steps)
         heights, least, most = (

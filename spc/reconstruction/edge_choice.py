@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 General = Callable[[Measurements], Result]
 
 _DECISIVE = 60.0
-"""The log odds against a photograph beyond which a general decoder need not be tried."""
+"""The log Bayes factor against a photograph beyond which a general decoder need not be tried."""
 _FOR_SHADING = 30.0
 """The nats that a shaded edge must gain besides. With a beam to help, photographs get that far."""
 _PLENTY = 1 << 16
@@ -63,7 +63,7 @@ def _instead(best: Result, ratio: float, reason: str) -> Result:
 
 
 def _support(measurements: Measurements, edge: "AlongColumns") -> float:
-    """The log odds of the edge against a photograph. Of very many readings, a sample is enough."""
+    """The log Bayes factor of the edge against a photograph. Of very many readings, a sample is enough."""
     from spc.decoders.edges import rival, steps
 
     whole = edge.steps

@@ -49,14 +49,14 @@ def check_alike(windows: Sequence[Window]) -> None:
 class Runs:
     """The measurements of `each` run, under the first one's light, and their `regions` of one `frame`.
 
-    `findings` and `doubts` are what came of comparing them.
+    `findings` and `reservations` are what came of comparing them.
     """
 
     frame: Shape
     regions: tuple[Region, ...]
     each: tuple[Measurements, ...]
     findings: tuple[Finding, ...] = ()
-    doubts: tuple[str, ...] = ()
+    reservations: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, measured: Sequence[Measurements], windows: Sequence[Window], diagnose: bool) -> Self:
@@ -73,7 +73,7 @@ class Runs:
         runs, numbered = self.each, list(enumerate(self.each, 1))
         trends = block_diag(*(run.nuisance[:, int(_mimics_level(run)) :] for run in runs))
         verdicts = {run.verdict for run in runs}
-        verdict: Verdict = verdicts.pop() if len(verdicts) == 1 and not self.doubts else "unchecked"
+        verdict: Verdict = verdicts.pop() if len(verdicts) == 1 and not self.reservations else "unchecked"
         placed = (measurements_on(self.frame, *each) for each in zip(self.regions, runs, strict=True))
         own = (Finding(each.kind, f"Run {n}: {each.message}") for n, run in numbered for each in run.findings)
         return Measurements(
@@ -85,7 +85,7 @@ class Runs:
             trends=trends if trends.size else None,
             noise=np.vstack([replace(run).sigma if run.noise is None else run.noise for run in runs]),
             findings=(*own, *self.findings),
-            notes=(*(f"Run {n}: {note}" for n, run in numbered for note in run.notes), *self.doubts),
+            notes=(*(f"Run {n}: {note}" for n, run in numbered for note in run.notes), *self.reservations),
             verdict=verdict,
             coverage=float(covered(self.frame, self.regions).mean()),
         )
@@ -110,7 +110,7 @@ class Runs:
     def _compared(self) -> Self:
         """Match pictures of each run alone where they overlap. Raises MisfitError if they are unrelated."""
         pictures = [self._picture(*each) for each in zip(self.each, self.regions, strict=True)]
-        gains, findings, doubts, linked = np.ones(len(pictures)), [], [], {0}
+        gains, findings, reservations, linked = np.ones(len(pictures)), [], [], {0}
         for first, second in combinations(range(len(pictures)), 2):
             shared = np.isfinite(pictures[first][0] + pictures[second][0])
             if shared.sum() < _FEWEST_SHARED_PIXELS:
@@ -131,7 +131,7 @@ class Runs:
                     f"{both} show different scenes where they overlap, so they cannot make one picture. To "
                     "combine them all the same, give diagnose=False or --no-diagnose."
                 )
-            doubts.append(f"{both} differ by more than their errors, so the scene may have changed.")
+            reservations.append(f"{both} differ by more than their errors, so the scene may have changed.")
         each = tuple(
             replace(
                 run,
@@ -141,7 +141,7 @@ class Runs:
             )
             for run, gain in zip(self.each, gains, strict=True)
         )
-        return replace(self, each=each, findings=tuple(findings), doubts=tuple(doubts))
+        return replace(self, each=each, findings=tuple(findings), reservations=tuple(reservations))
 
     def _picture(self, run: Measurements, region: Region) -> Floats:
         """A quick picture of all the light on the mirrors, and its error; NaN outside the region."""
@@ -166,5 +166,9 @@ def _gain(one: Floats, other: Floats) -> float:
         np.add.reduceat(np.add.reduceat(each, rows), columns, axis=1).ravel() for each in (one, other)
     )
     gain = first @ second / (first @ first or np.inf)
-    doubt = np.linalg.norm(second - gain * first) / np.sqrt((len(first) - 1) * (first @ first) + 1e-300)
-    return float(gain) if gain > 0 and abs(gain - 1) > max(_SAME_LIGHT, _GAIN_SIGMAS * doubt) else 1.0
+    standard_error = np.linalg.norm(second - gain * first) / np.sqrt(
+        (len(first) - 1) * (first @ first) + 1e-300
+    )
+    return (
+        float(gain) if gain > 0 and abs(gain - 1) > max(_SAME_LIGHT, _GAIN_SIGMAS * standard_error) else 1.0
+    )

@@ -52,13 +52,13 @@ class Components:
     """The scene is `pictures @ spectra + level`, and `values @ mixtures` are the readings of the pictures.
 
     level:  the even light that no component holds.
-    doubt:  the variance that noise leaves in each entry of `spectra`.
+    variance:  what noise leaves in each entry of `spectra`.
     """
 
     mixtures: Floats
     spectra: Floats
     level: Floats
-    doubt: Floats
+    variance: Floats
 
     @classmethod
     def of(cls, measurements: Measurements) -> Self | None:
@@ -77,13 +77,13 @@ class Components:
         kept = max(int(np.sum(strengths > subspace.noise_edge(count, channels))), 1)
         clean = strengths**2 > _CLEAN * count
         if kept <= subspace.most_components(count, channels):
-            basis, doubt = _spectra(measurements, rows, table, basis[:kept], strengths[:kept])
+            basis, variance = _spectra(measurements, rows, table, basis[:kept], strengths[:kept])
         elif (
             channels <= subspace.most_components(count, 2 * channels)
             and not clean.all()
             and _are_alike(table)
         ):
-            doubt = np.zeros(channels)
+            variance = np.zeros(channels)
         else:
             return None
         level = _level(measurements, amounts) / scales
@@ -94,7 +94,7 @@ class Components:
             (basis / scales).T @ turn,
             back @ basis * scales,
             (level - basis @ level @ basis) * scales,
-            np.outer(back**2 @ doubt, scales**2),
+            np.outer(back**2 @ variance, scales**2),
         )
 
     def channels(self, pictures: Floats) -> Floats:
@@ -150,7 +150,7 @@ class _Uncertainty:
         found, pictures = self.components, np.atleast_3d(self.decoded.image)
         swings = np.square(pictures - pictures.mean(axis=(0, 1)))
         parts = np.dstack([np.square(self.decoded.error), swings])
-        error = parts @ np.vstack([np.square(found.spectra), found.doubt])
+        error = parts @ np.vstack([np.square(found.spectra), found.variance])
         for line, given, own in zip(error, image, pictures, strict=True):
             line[:] = np.sqrt(line + np.square(given - found.channels(own)))
         return error

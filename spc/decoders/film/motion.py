@@ -19,7 +19,7 @@ _DENSE_PENALTY = 1.2
 """A dense flow can fit the pictures' own errors, so it must match this much better than a rigid one."""
 _DETAIL_BLUR, _CUT = 4.0, 0.5
 """Unrelated pictures can be warped until their detail correlates by up to about 0.45."""
-_LEAST_DOUBT = 0.05
+_LEAST_MISMATCH = 0.05
 """What even a perfect match adds to a neighbour's variance, so that far frames count for less."""
 
 
@@ -85,9 +85,11 @@ class Motion:
                     mean, count = noisy[frame], np.ones_like(count)
                     continue
                 change = (clean[frame] - self._warped(clean[other], flow)) / levels[frame]
-                doubt = _blurred(np.square(change).mean(axis=0, keepdims=True), _TRUST_BLUR)[0] + _LEAST_DOUBT
+                mismatch = (
+                    _blurred(np.square(change).mean(axis=0, keepdims=True), _TRUST_BLUR)[0] + _LEAST_MISMATCH
+                )
                 inside = ((self._grid + flow > -0.5) & (self._grid + flow < last)).all(axis=2)
-                worth = inside / (1 / self._warped(count, flow, cv2.INTER_LINEAR) + doubt)
+                worth = inside / (1 / self._warped(count, flow, cv2.INTER_LINEAR) + mismatch)
                 borrowed = worth * self._warped(mean, flow)
                 totals[frame] += borrowed
                 counts[frame] += worth

@@ -1,0 +1,16 @@
+from .boundaries import FAMILIES as FAMILIES
+from .boundaries import REAL_EDGES as REAL_EDGES
+from .boundaries import boundary as boundary
+from .boundaries import from_boundary as from_boundary
+from .boundaries import lipschitz as lipschitz
+from .boundaries import step as step
+from .boundaries import through_a_lens as through_a_lens
+from .given import as_scene as as_scene
+from .given import load as load
+from .given import resized as resized
+from .named import BUILT_IN as BUILT_IN
+from .named import NAMES as NAMES
+from .named import OBJECTS as OBJECTS
+from .named import PICTURES as PICTURES
+from .named import family as family
+from .named import letter_f as letter_f
