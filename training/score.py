@@ -24,7 +24,9 @@ def _decoded(scene, share, order, noise, methods):
     rig = drivers.MockRig(scene, bench={"read_noise": noise, "white": 1})
     recording = spc.capture(rig, spc.plans.Hadamard(round(share * scene.size), order))
     results = [spc.reconstruct(recording, method) for method in methods]
-    squares = np.array([[np.mean((each.image - scene) ** 2), np.mean(each.error**2)] for each in results])
+    # An empty result has no error, and so counts as one whose error is not right.
+    errors = [np.nan if each.error is None else np.mean(each.error**2) for each in results]
+    squares = np.column_stack([[np.mean((each.image - scene) ** 2) for each in results], errors])
     return -10 * np.log10(squares[:, 0]), np.sqrt(squares[:, 1] / squares[:, 0])
 
 

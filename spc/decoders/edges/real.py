@@ -22,6 +22,8 @@ _LEGENDRE = np.sqrt([3, 3, 11.25, 9, 11.25])
 """The terms of a `refinements` beam, over those of a scene's."""
 _DECISIVE = 0.45
 """Nats for each reading: the edge's held-out error is under 40 % of a photograph's."""
+_CHORDS, _SHARPEST_TURN = 12, np.radians(45)
+"""From one such chord to the next a circle turns by 30 degrees, and a square by 45 to 90."""
 _SPECKS = 0.01
 """The share of a fitted region that a fragment may leave out."""
 _PROMISING = 0.82
@@ -111,7 +113,8 @@ def is_affordable(measurements: Measurements, found: Segmentation) -> bool:
 def is_decisive(explained: Explained) -> bool:
     """Whether the edge beats a photograph by more than any general decoder does."""
     scene, count, support = explained.fitted.scene, len(explained.readings.signal), explained.log_bayes_factor
-    if scene.curves.vertical is None:  # Outlines round their corners, which a general decoder may not.
+    # Outlines round their corners, which a general decoder may not.
+    if scene.curves.vertical is None and any(_has_corners(line) for line, _ in traced(scene.cover)):
         return False
     if explained.photograph is None:  # Patterns that were aimed at an edge serve general decoders badly.
         return support > 2 * CONVINCING
@@ -121,6 +124,12 @@ def is_decisive(explained: Explained) -> bool:
         return False
     # No decoder predicts the noise, so less is asked where that is most of what is left.
     return support > max(5 * CONVINCING, _DECISIVE * (1 - 0.8 * noise) * min(count, 1024))
+
+
+def _has_corners(line: Floats) -> bool:
+    ends = line[np.linspace(0, len(line) - 1, _CHORDS + 1).round().astype(int)]
+    headings = np.unwrap(np.arctan2(*np.diff(ends, axis=0).T))
+    return bool(np.abs(np.diff(headings)).max() > _SHARPEST_TURN)
 
 
 def from_picture(
