@@ -260,3 +260,11 @@ def test_a_capture_that_is_cut_off_again_and_again_resumes_to_the_same_readings(
         resumed = spc.capture(MockRig(scene, 0.05, bench="lab"), plan, tmp_path, resume=True)
         assert resumed.blocks == whole.blocks and resumed.account == whole.account
         np.testing.assert_array_equal(resumed.readings, whole.readings)
+
+
+@pytest.mark.parametrize("shape", [(48, 64), (100, 100), (45, 70)])
+def test_a_clean_run_on_a_frame_of_uneven_tiles_is_left_alone(shape):
+    for seed, name in enumerate(["still-life", "objects", "disc"]):
+        rig = MockRig(spc.scenes.family(name, shape, seed, levels=(0.2, 0.9)), bench={"read_noise": 0.1})
+        measurements = spc.measure(spc.capture(rig, spc.plans.Hadamard(600, "multilevel", pairs=False)))
+        assert (measurements.verdict, measurements.findings) == ("supported", ())

@@ -115,8 +115,14 @@ def _unlike_peers(case: Case) -> Flags:
     """No scene matches one set of random signs alone. Patterns with few peers, the finest, are pooled."""
     labels = case.shown.each(lambda stack: stack.peers()) * (case.usable & ~case.summed)
     labels[(np.bincount(labels)[labels] < _FEWEST_PEERS) & (labels > 0)] = -1
-    sizes, wild = np.abs(case.values - median(case.values)), np.zeros(len(labels), bool)
+    if not labels.any():
+        return labels != 0
+    # Where a tile's side is no power of two, some masks light more mirrors than others.
+    detail = case.uniform_fit.residuals
+    sizes, wild = np.abs(detail - median(detail)), np.zeros(len(labels), bool)
     least = max(2 * resolution(case.values), median(sizes, 0.9))
+    # Some of the pooled ones then read a part of the coarse picture too, which the others predict.
+    sizes = np.where(labels < 0, np.minimum(sizes, np.abs(case.fit.residuals)), sizes)
     order = np.lexsort((sizes, labels))
     for group in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
         if labels[group[0]] and len(group) >= _FEWEST_PEERS:
