@@ -68,7 +68,7 @@ def _has_moved(first: Recording, table: Any) -> bool:
     """Whether repeats differ by far more than the noise that twins or references show."""
     uncalibrated = replace(first, manifest=replace(first.manifest, calibration=None))
     within, shown = assemble(uncalibrated, table.mean(axis=0).filled(np.nan)).noise, Shown.of(first)
-    if within is None:
+    if within is None or len(shown) < 3:
         return False
     read = table[:, shown.first[1:]]  # The first may be the all-on mask.
     # What is left of a drift is much the same from one reading to the next.

@@ -9,6 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import spc
+from drivers import MockRig
 from spc.decoders.imaging import damped, general, learned, tv
 from spc.decoders.network import denoiser
 from spc.plans import Columns, Hadamard, Rademacher, Raster
@@ -130,3 +132,9 @@ def test_the_runtime_loads_only_when_needed_and_leaves_no_trace(tmp_path):
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_"))}
     subprocess.run([sys.executable, "-c", code], env=environment | {"HOME": str(tmp_path)}, check=True)
     assert not any(tmp_path.iterdir())
+
+
+def test_a_frame_of_one_row_goes_through_the_network():
+    scene = spc.scenes.family("still-life", (1, 64))
+    result = spc.reconstruct(spc.capture(MockRig(scene), spc.plans.Refine(20)), "learned")
+    assert np.std(result.image - scene) < np.std(scene) / 2

@@ -13,6 +13,7 @@ from spc.core.result import MOST_MISFIT, Result
 from spc.decoders.edges import fitting, steps, sums
 from spc.decoders.edges.levels import checked_levels
 from spc.decoders.edges.samples import MOST_RESPONSES, orientation
+from spc.errors import InputError
 
 _BROAD_PRIORS = 8.0
 """The nats that the scene model is forgiven, for levels and offset which the steps fit for nothing."""
@@ -42,6 +43,8 @@ def outlines(measurements: Measurements, levels: tuple[float, float] | None = No
     from spc.decoders.imaging import tv
 
     levels = checked_levels(levels)
+    if measurements.shape == (1, 1):
+        raise InputError("A frame of one pixel has no edge.")
     first = real.at_first_sight(measurements, levels)
     if (
         first is not None

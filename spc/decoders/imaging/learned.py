@@ -76,6 +76,8 @@ def _cuts_unseen_cells(problem: Problem, start: Images) -> bool:
     A convex prior leaves such cells flat, and no held-out reading can show that they are not.
     """
     height, width = (length // 2 * 2 for length in problem.shape)
+    if not height * width:
+        return False
     signs = np.random.default_rng(0).standard_normal((height // 2, width // 2), np.float32)
     probes = np.zeros((2, *problem.shape), np.float32)
     probes[:, :height, :width] = np.kron(signs, [[[1, 0], [0, -1]], [[1, 0], [0, 1]]])
