@@ -1,7 +1,7 @@
 """From what `spc simulate` is told to a scene, a plan and a mock that runs it."""
 
 from pathlib import Path
-from typing import get_args, get_type_hints
+from typing import get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,13 +17,13 @@ from spc.core.result import Result
 from spc.errors import InputError
 from spc.files.plan_kinds import KINDS
 from spc.plans.base import Plan
-from spc.plans.hadamard import Hadamard
+from spc.plans.hadamard import Order
 from spc.quality import Comparison, compare
 from spc.reconstruction.pipeline import reconstruct
 from spc.studies.design import Strategy
 
 _LEVELS = 0.2, 0.9
-_ORDERS = get_args(get_type_hints(Hadamard)["order"])
+_ORDERS = get_args(Order)
 
 
 def scene(name: str, size: str, colour: bool, seed: int) -> NDArray[np.float64]:

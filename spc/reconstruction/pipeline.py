@@ -21,7 +21,7 @@ from spc.reconstruction import METHODS
 from spc.reconstruction.judge import judge
 from spc.reconstruction.judge.folding import upheld_shape
 from spc.reconstruction.judge.verdict import upheld
-from spc.reconstruction.measuring import assemble, upright
+from spc.reconstruction.measuring import assemble, is_foreign, upright
 from spc.reconstruction.pixel_errors import with_error
 from spc.reconstruction.regions import around, measurements_on, result_on
 
@@ -69,7 +69,7 @@ def _measured(recording: Recording, diagnose: bool) -> Measurements:
         measurements = repeats.averaged(recording, measured, diagnose)
     else:
         measurements = measured(recording)
-    if recording.manifest.plan["kind"] == "import":
+    if is_foreign(recording):
         measurements = upheld_shape(measurements)
     if recording.account:
         measurements = replace(measurements, notes=(*measurements.notes, recording.account))

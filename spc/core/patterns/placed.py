@@ -1,8 +1,7 @@
 """Patterns that were made for a small frame, on part of a larger one."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +10,7 @@ from spc._support.limits import Shape
 from spc.core.patterns.base import Patterns, closed_up
 from spc.core.patterns.bits import Bits
 from spc.core.patterns.boxes import Boxes
+from spc.core.patterns.wrapped import Wrapped
 from spc.operators.sensing import Floats, Product
 
 
@@ -40,11 +40,10 @@ def _moved(patterns: Patterns, shape: Shape, shift: Shape) -> Patterns | None:
 
 
 @dataclass(frozen=True, eq=False)
-class Placed(Patterns):
+class Placed(Wrapped):
     """The `inner` patterns with their top left at `corner`. Both masks of a pair are dark outside them."""
 
     kind = "placed"
-    inner: Patterns
     corner: Shape
 
     @property
@@ -74,14 +73,6 @@ class Placed(Patterns):
         return _Windowed(self, self.inner.product())
 
     @property
-    def solid(self) -> bool:
-        return self.inner.solid
-
-    @property
-    def carries_offset(self) -> bool:
-        return self.inner.carries_offset
-
-    @property
     def stored(self) -> dict[str, str]:  # type: ignore[override]
         return self.inner.stored
 
@@ -99,22 +90,10 @@ class Placed(Patterns):
     def extents(self) -> NDArray[np.int32]:
         return self.inner.extents() + np.array([*self.corner, 0, 0], np.int32)
 
-    def energy(self) -> NDArray[np.float64]:
-        return self.inner.energy()
-
     def cropped(self, kept: NDArray[np.bool_]) -> Patterns:
         shape, ((top, left),) = closed_up(np.array([self.corner], np.int32), kept)
         lines = np.outer(kept.any(axis=1), kept.any(axis=0))
         return placed(self.inner.cropped(lines[self.window]), shape, (top, left))
-
-    def joined(self, others: Sequence[Self]) -> Self:
-        return replace(self, inner=self.inner.joined([other.inner for other in others]))
-
-    def __len__(self) -> int:
-        return len(self.inner)
-
-    def __getitem__(self, rows: slice | NDArray[Any]) -> Self:
-        return replace(self, inner=self.inner[rows])
 
 
 @dataclass(frozen=True, eq=False)
