@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from math import hypot
 
 import numpy as np
@@ -20,7 +20,8 @@ from spc.core.wavelengths import labelled
 class MockRig(Rig):
     """0/1 mirrors in front of `scene`. Each lit mirror adds its own N(0, noise^2), as in the paper.
 
-    `bench` adds the flaws of real hardware: "lab", "harsh", or as in `{"preset": "lab", "lag": 2}`.
+    `bench` adds the flaws of real hardware: "lab", "harsh", "laser", "projector", or as in
+    `{"preset": "lab", "lag": 2}`.
     A measured `illumination` (height, width) takes the place of its beam.
     `wavelengths` are those of the scene's channels, in nanometres.
     """
@@ -100,7 +101,11 @@ def noisy_mock(scene: ArrayLike, noise_model: str, noise: float, seed: int, benc
 def _name(model: Bench) -> str:
     """The same for every scene and seed that one calibration holds for."""
     bench = replace(model.settings, white=None)
-    preset = next((name for name, known in PRESETS.items() if known == bench), _digest(repr(bench).encode()))
+    # Only the effects that are on, so that a name outlasts a release that adds others.
+    changes = str(
+        {key: value for key, value in asdict(bench).items() if value != getattr(PRESETS["ideal"], key)}
+    )
+    preset = next((name for name, known in PRESETS.items() if known == bench), _digest(changes.encode()))
     name = f"mock {preset}".removesuffix(" ideal")
     in_pixels = (bench.ambient, bench.electrons, bench.read_noise, bench.offset, bench.adc_step)
     follows_white = any((*in_pixels, bench.nonlinearity, bench.full_scale))

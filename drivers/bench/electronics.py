@@ -27,29 +27,35 @@ class Electronics:
         """Forget all masks, as after a long time with room light alone."""
         memory = self._bench.lag + len(self._lost) + 1
         self._earlier = np.full((memory, self._channels), self._bench.ambient * self._white)
+        self._held = self._earlier[-1]
 
-    def read(self, light: Table, draws: Table | float, start: int, seconds: float) -> Readings:
-        """Read exposures from `start` on. `draws` are standard normal, for the read noise."""
+    def read(self, light: Table, noise: Table | float, start: int, seconds: float) -> Readings:
+        """Read exposures from `start` on. `noise` is what the amplifier adds, in pixels."""
         bench = self._bench
         level = self._delayed(self._settled(light, seconds), start)
         level = level / (1 + bench.nonlinearity * np.abs(level) / self._frame)
-        level += (bench.offset + bench.read_noise * draws) * self._white
+        if bench.power != 1:
+            level = np.sign(level) * self._frame * np.abs(level / self._frame) ** bench.power
+        if bench.coupling:
+            held = _low_passed(level, float(np.exp(-seconds / bench.coupling)), self._held)
+            level, self._held = level - held, held[-1] if len(held) else self._held
+        level += (bench.offset + noise) * self._white
+        level[:, list(bench.dead_channels)] = bench.offset * self._white
         if step := bench.adc_step * self._white:
             level = np.rint(level / step) * step
         clipped = (np.abs(level - self._dark) >= self._range).any(axis=1)
         level = np.clip(level, self._dark - self._range, self._dark + self._range)
-        return Readings.of(bench.gain * level, SATURATED * clipped)
+        readings = bench.gain * level
+        if bench.word:
+            half = 2.0 ** (bench.word - 1)
+            readings = (np.rint(readings) + half) % (2 * half) - half
+        return Readings.of(readings, SATURATED * clipped)
 
     def _settled(self, light: Table, seconds: float) -> Table:
         """The output of a first-order filter at the end of each exposure."""
         if not self._bench.settling:
             return light
-        carry = float(np.exp(-seconds / self._bench.settling))
-        channels = [
-            list(accumulate(series, lambda before, now: now + carry * (before - now), initial=first))[1:]
-            for series, first in zip(light.T.tolist(), self._earlier[-1].tolist(), strict=True)
-        ]
-        return np.array(channels).T
+        return _low_passed(light, float(np.exp(-seconds / self._bench.settling)), self._earlier[-1])
 
     def _delayed(self, level: Table, start: int) -> Table:
         memory, positions = len(self._earlier), np.arange(len(level))
@@ -57,3 +63,12 @@ class Electronics:
         self._earlier = line[-memory:]
         slipped = np.searchsorted(self._lost, start + positions, side="right")
         return line[memory + positions - self._bench.lag - slipped]
+
+
+def _low_passed(table: Table, carry: float, before: NDArray[np.float64]) -> Table:
+    """The output of a first-order filter, which stood at `before`."""
+    channels = [
+        list(accumulate(series, lambda held, now: now + carry * (held - now), initial=first))[1:]
+        for series, first in zip(table.T.tolist(), before.tolist(), strict=True)
+    ]
+    return np.array(channels).T

@@ -1,9 +1,13 @@
 """A whole simulated bench: masks go in, readings come out."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from drivers.bench import optics
+from drivers.bench import optics, scanning, wander
+from drivers.bench.edges import Edges
 from drivers.bench.electronics import Electronics, Table
 from drivers.bench.projection import Projector
 from drivers.bench.settings import PRESETS, AnyBench, bench_settings
@@ -14,7 +18,7 @@ from spc.core.patterns import Bits, Patterns
 from spc.core.rig import Readings
 from spc.errors import InputError
 
-_MIRROR_NOISE, _SHOT_NOISE, _READ_NOISE = 100, 101, 102
+_MIRROR_NOISE, _SHOT_NOISE, _READ_NOISE, _WANDER, _FLICKER, _SPIKES, _PHASE = _STREAMS = range(100, 107)
 
 
 class Bench:
@@ -43,7 +47,9 @@ class Bench:
         self.clock = 0.0
         """Virtual seconds at the end of the last exposure."""
         self._noise, self._next, self._ideal = noise, 0, bench == PRESETS["ideal"]
-        self._seeds = {use: seeded.stream(seed, use) for use in (_MIRROR_NOISE, _SHOT_NOISE, _READ_NOISE)}
+        self._seeds = {use: seeded.stream(seed, use) for use in _STREAMS}
+        if max(bench.dead_channels, default=0) >= self.channels:
+            raise InputError(f"dead_channels count from 0, and the scene has {self.channels} channel(s).")
         self._electronics = Electronics(bench, self.white, height * width, self.channels)
         self.full_scale = self._electronics.full_scale
         if illumination is None and (bench.falloff or bench.aperture):
@@ -59,6 +65,18 @@ class Bench:
             # The paper's scenes hold negative light, whose shot noise is taken to be that of its magnitude.
             image = np.concatenate([image, np.abs(image)], axis=2)
         self._projector, self._total = Projector(image), image.sum(axis=(0, 1))
+        bench = self.settings
+        self._edges = Edges(image) if bench.edge_loss else None
+        self._imaged: Callable[[Patterns], Table] | None = None
+        if bench.pupil is not None or bench.mask_blur:
+            from drivers.bench.imaging import Diffraction, Projection, passed
+
+            model = (
+                Projection(image, bench)
+                if bench.mask_blur
+                else Diffraction(image, bench, self._seeds[_PHASE])
+            )
+            self._imaged = partial(passed, model)
 
     def place(self, scene: NDArray[np.float64]) -> None:
         """Put another upright scene of the same shape before the mirrors."""
@@ -87,7 +105,7 @@ class Bench:
         """`edges` are the times at which exposures begin, and that at which the last one ends."""
         bench = self.settings
         self._next, self.clock = start + patterns.exposures, float(edges[-1])
-        passed, mirrors = self._projector.light(patterns)
+        passed, mirrors = self._passed(patterns, start)
 
         def draws(use: int) -> Table:
             positions = np.arange(start * self.channels, self._next * self.channels)
@@ -96,19 +114,48 @@ class Bench:
         mirror_noise = self._noise * np.sqrt(mirrors)[:, None] * draws(_MIRROR_NOISE) if self._noise else 0.0
         if self._ideal:
             return Readings.of(passed + mirror_noise)
-        arriving = self._arriving(passed, edges[:-1, None] + seconds / 2, seconds)
+        arriving = self._arriving(passed, start, edges[:-1, None] + seconds / 2, seconds)
         light = arriving[:, : self.channels] + mirror_noise
         if bench.electrons:
             per_electron = self.white / (bench.electrons * seconds)
             expected = np.abs(arriving[:, -self.channels :]) / per_electron
             light += per_electron * (optics.counts(expected, draws(_SHOT_NOISE)) - expected)
-        return self._electronics.read(light, draws(_READ_NOISE) if bench.read_noise else 0.0, start, seconds)
+        noise = bench.read_noise * draws(_READ_NOISE) if bench.read_noise else 0.0
+        if bench.spikes:
+            positions = np.arange(start * self.channels, self._next * self.channels).reshape(
+                -1, self.channels
+            )
+            noise += bench.spike_size * (
+                seeded.uniform(self._seeds[_SPIKES], positions) < bench.spikes / self.channels
+            )
+        return self._electronics.read(light, noise, start, seconds)
 
-    def _arriving(self, passed: Table, times: NDArray[np.float64], seconds: float) -> Table:
+    def _passed(self, patterns: Patterns, start: int) -> tuple[Table, NDArray[np.float64]]:
+        """For each exposure, the light that leaves the mirrors for the detector, and how many are lit."""
+        bench = self.settings
+        passed, mirrors = self._projector.light(patterns)
+        if patterns.solid and (bench.odd_rows or bench.fly_back):
+            parts = scanning.displaced(patterns, bench, start)
+            passed = np.sum([share * self._projector.light(boxes)[0] for share, boxes in parts], axis=0)
+        elif self._imaged:
+            passed = self._imaged(patterns)
+        if self._edges:
+            passed = passed - bench.edge_loss / 8 * self._edges.light(patterns)
+        return passed, mirrors
+
+    def _arriving(self, passed: Table, start: int, times: NDArray[np.float64], seconds: float) -> Table:
         """The mean light on the detector during exposures that are centred on `times`."""
         bench = self.settings
         if bench.contrast:
             passed = passed + (self._total - passed) / bench.contrast
         source = 1 + bench.drift * np.expm1(-times / bench.warm_up)
-        swing = bench.flicker * np.sinc(2 * bench.mains * seconds) * np.sin(4 * np.pi * bench.mains * times)
+        phase = 4 * np.pi * bench.mains * times
+        if bench.wander:
+            source *= 1 + bench.wander * wander.pink(self._seeds[_WANDER], start, self._next)[:, None]
+        if bench.coherence and bench.flicker:
+            phase += (
+                np.sqrt(seconds / bench.coherence)
+                * wander.walk(self._seeds[_FLICKER], start, self._next)[:, None]
+            )
+        swing = bench.flicker * np.sinc(2 * bench.mains * seconds) * np.sin(phase)
         return source * passed + bench.ambient * self.white * (1 + swing)

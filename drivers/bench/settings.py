@@ -30,16 +30,29 @@ class BenchSettings:
     beam_centre:   (down, right) from the frame's middle; 1 is the edge.
     aperture:      radius of the lit disc around the beam's centre, in half diagonals.
     contrast:      light of an on mirror over that of an off mirror.
+    edge_loss:     share of its light that a checkerboard loses at the borders between on and off mirrors.
+    pupil:         for coherent light: the radius of the far field that the detector takes, in cycles a mirror.
+    phase:         with a `pupil`, the standard deviation of the scene's phase, in radians.
+    mask_blur:     a projector's blur of each mask, in mirrors. Its grey levels are raised to `gamma`.
+    odd_rows:      how many mirrors too far right a scan reads its odd rows.
+    fly_back:      exposures at the start of a scan during which its mirror returns from the far side.
+    wander:        the source's 1/f noise, as a share of its light.
     drift:         share that the source fades by as it warms up, with time constant `warm_up` seconds.
     ambient:       room light, in pixels. A share `flicker` of it swings at twice `mains` hertz.
+    coherence:     seconds in which that flicker's phase wanders by a radian. Left out, it is steady.
     electrons:     detected per second from one pixel; sets the shot noise.
     settling:      the detector's time constant, in seconds.
-    nonlinearity:  light of x frames reads as x / (1 + nonlinearity |x|).
+    coupling:      the time constant of an amplifier that passes only changes (AC coupling), in seconds.
+    nonlinearity:  light of x frames reads as x / (1 + nonlinearity |x|), as under a counter's dead time.
+    power:         or as x to this power, as a photoresistor's does.
+    spikes:        chance that one channel of a reading is struck, and reads `spike_size` pixels more.
+    dead_channels: those that read the offset alone.
     read_noise:    standard deviation added to each reading, in pixels.
     offset:        the reading without any light, in pixels.
     adc_step:      the converter's step, in pixels.
     full_scale:    readings clip this many frames either side of offset plus ambient.
     gain:          reading per unit of scene; negative for an inverting amplifier.
+    word:          bits of a counter that wraps round, with its upper half read as negative.
     lag:           how many exposures late each reading arrives.
     lost_triggers: exposures at which a trigger goes missing, which makes all later readings one more late.
     """
@@ -67,6 +80,27 @@ class BenchSettings:
     gain: float = 1.0
     lag: Annotated[int, Field(ge=0, le=1024)] = 0
     lost_triggers: Annotated[tuple[Index, ...], Field(max_length=1024)] = ()
+    edge_loss: Share = 0.0
+    pupil: Annotated[float, Field(ge=0.05, le=16)] | None = None
+    phase: Annotated[float, Field(ge=0, le=100)] = 0.0
+    mask_blur: Annotated[float, Field(ge=0, le=100)] = 0.0
+    gamma: Annotated[float, Field(ge=0.1, le=10)] = 1.0
+    odd_rows: Annotated[float, Field(ge=-64, le=64)] = 0.0
+    fly_back: Index = 0
+    wander: Share = 0.0
+    coherence: Positive | None = None
+    coupling: Positive | None = None
+    power: Annotated[float, Field(ge=0.1, le=10)] = 1.0
+    spikes: Share = 0.0
+    spike_size: float = 100.0
+    dead_channels: Annotated[tuple[Index, ...], Field(max_length=8192)] = ()
+    word: Annotated[int, Field(ge=2, le=52)] | None = None
+
+    def __post_init__(self) -> None:
+        if self.pupil is not None and self.mask_blur:
+            raise InputError(
+                "pupil is for coherent light and mask_blur for a projector: give only one of them."
+            )
 
 
 PRESETS = {
@@ -87,6 +121,9 @@ PRESETS = {
         adc_step=0.05,
         full_scale=1.5,
         lag=1,
+        edge_loss=0.02,
+        wander=1e-4,
+        coherence=1.0,
     ),
     "harsh": BenchSettings(
         blur=0.7,
@@ -105,6 +142,33 @@ PRESETS = {
         adc_step=0.25,
         full_scale=0.85,
         lag=3,
+    ),
+    "laser": BenchSettings(
+        falloff=0.5,
+        contrast=1000,
+        drift=0.005,
+        electrons=2e8,
+        read_noise=0.05,
+        offset=1,
+        adc_step=0.02,
+        full_scale=1.5,
+        pupil=1.0,
+        phase=0.5,
+        wander=3e-4,
+    ),
+    "projector": BenchSettings(
+        exposure=0.043,
+        falloff=0.2,
+        contrast=300,
+        ambient=20,
+        flicker=0.5,
+        read_noise=0.3,
+        offset=5,
+        full_scale=1.5,
+        mask_blur=0.4,
+        gamma=2.2,
+        coherence=1.0,
+        power=0.9,
     ),
 }
 

@@ -158,7 +158,10 @@ def _ends_out_of_step(
         return False
     which = int((probe[0].extents()[1] == last[0].extents()).all(axis=1).any())
     expected = (flashed[which] - flashed[2]).sum()
-    return bool(swing(last[0], checked[:_CHECK]) * expected < 0)
+    # In the dark, flashes are only the noise of their mirrors, which any other mask has as well.
+    steps = np.diff(bounded(recording.raw.values[probe[1].stop : last[1].start]).sum(axis=1))
+    is_bright = not len(steps) or abs(expected) > 4 * np.median(np.abs(steps))
+    return bool(is_bright and swing(last[0], checked[:_CHECK]) * expected < 0)
 
 
 def found_timing(recording: Recording) -> bool:

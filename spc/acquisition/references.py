@@ -66,7 +66,11 @@ class References:
     def of(cls, recording: Recording, light: Floats) -> Self:
         found = cls.none(light.shape[1])
         for block, span in recording.spans():
-            if block.role == "probe" and not probes.has_flash(block.patterns):
+            if (
+                block.role == "probe"
+                and block.patterns.coding == "mask"
+                and not probes.has_flash(block.patterns)
+            ):
                 found = found.with_visit(block.patterns, span.start, light[span])
         return found
 
@@ -94,7 +98,7 @@ class References:
         left to the judge, who can tell from the readings between visits where it jumped. So is faint drift.
         A `moving` scene changes the light that half-lit masks have in common, and is no reason to scale them.
         """
-        dark, lit = self._dark(), self._sound()
+        dark, lit = self._dark(), self._valid()
         wanted = np.append(lit.positions[:1], positions)
         offset = dark._trend(wanted)
         if not len(lit):
@@ -114,9 +118,14 @@ class References:
         # For half-lit masks, a change of either kind comes to nearly the same.
         return np.where(bright, light / (1 + change / np.where(bright, first, np.inf)), light - change)
 
+    def darkness(self) -> Floats:
+        """What each channel reads with all mirrors off; 0 if that is not known."""
+        dark = self[np.isfinite(self.light).all(axis=1)]._dark()
+        return dark.light.mean(axis=0) if len(dark) else np.zeros(self.light.shape[1])
+
     def steps(self) -> Floats:
         """The differences between consecutive half-lit exposures."""
-        lit = self._sound()
+        lit = self._valid()
         return np.diff(lit.light, axis=0)[np.diff(lit.positions) == 1]
 
     def variance(self) -> Floats | None:
@@ -129,7 +138,7 @@ class References:
         Wander is what a straight line leaves beyond white noise, if von Neumann's ratio proves any and no
         tone explains it.
         """
-        series = self._sound().light.sum(axis=1)
+        series = self._valid().light.sum(axis=1)
         if len(series) <= _FEWEST_REPEATS:
             return Impression()
         mean, times = series.mean(), np.arange(len(series)) - (len(series) - 1) / 2
@@ -162,11 +171,11 @@ class References:
 
     def scatter(self) -> Floats:
         """The variance from visit to visit of the half-lit light, in each channel."""
-        lit = self._sound()
+        lit = self._valid()
         visits = np.split(lit.light, np.flatnonzero(np.diff(lit.positions) > 1) + 1)
         return np.var([each.mean(axis=0) for each in visits], axis=0)
 
-    def _sound(self) -> Self:
+    def _valid(self) -> Self:
         return self[self.lit]._without_spikes(self._level())
 
     def _dark(self) -> Self:

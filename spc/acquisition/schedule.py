@@ -8,13 +8,14 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from spc.acquisition import probes, references
+from spc.acquisition import pair_probes, probes, references
 from spc.acquisition.lighting import Lighting
 from spc.core import orientation
 from spc.core.calibration import Calibration
 from spc.core.patterns import Bits, Boxes, Patterns
 from spc.core.recording import Block
 from spc.core.rig import Readings, RigInfo
+from spc.plans import witnesses
 from spc.plans.base import Conditions, Plan, Queries, queries_of
 
 T = TypeVar("T")
@@ -25,6 +26,7 @@ _SHORTEST_PROBE = 12
 _CHECKS, _LEAST_BETWEEN_CHECKS = 8, 96
 _RECHECKED, _FEWEST_TO_RECHECK = 8, 200
 """Fewer exposures shown again would prove nothing, and in a shorter capture these would cost too much."""
+_FEWEST_FOR_EDGES = 96
 _UNKNOWN_MEMORY = 16
 _UNWATCHED = 64
 """A batch ends with a reference if more exposures than this have passed since the last."""
@@ -39,7 +41,7 @@ class Schedule:
 
     It adds a lag probe before an adaptive plan and checks of the lag during it, pads that wait for late
     readings, and references among unpaired masks: all-off ones on a calibrated rig, whose offset depends on
-    the scene, and half-lit ones for a plan that asks for them. After a slip the plan is run again on the
+    the scene, and half-lit ones for a plan that asks for them, with pairs that probe the bench. After a slip the plan is run again on the
     values from before it, and goes on from there. A `limited` plan's last batch is cut to what fits.
     Where there are half-lit references, a `still` scene is shown its first masks again at the end.
     """
@@ -63,6 +65,7 @@ class Schedule:
         self._checked = 0
         self._rechecks = still and plan.referenced and plan.exposures >= _FEWEST_TO_RECHECK
         self._opening: Patterns | None = None
+        self._flashed: tuple[Boxes, NDArray[np.float64]] | None = None
         self.account: str | None = None
         """What the plan said of its choices when it ended."""
 
@@ -85,11 +88,14 @@ class Schedule:
         if self._waits:
             yield from self._probe()
         if self._plan.referenced:
-            yield from self._first_visit()
+            yield from self._survey_bench()
             queries, patterns = self._replay(told)
         trusted, replays = 0, 0
         while patterns is not None:
-            values = yield from self._answer(self._on_mirrors(patterns))
+            if self._plan.witnessed and witnesses.are_witnesses(patterns):
+                values = yield from self._witness(patterns)
+            else:
+                values = yield from self._answer(self._on_mirrors(patterns))
             patterns = self._following(queries, values.copy())
             if self._check is None:
                 continue
@@ -142,6 +148,7 @@ class Schedule:
                     self._calibration.correct(np.vstack([raw[-1:], raw]))[1:] if self._calibration else raw
                 )
                 flashes = (light[:2] - light[2]).sum(axis=1)
+                self._flashed = probe[: len(probe) - self._lag], light[: len(probe) - self._lag].sum(axis=1)
                 brighter = int(np.abs(flashes).argmax())
                 self._check = probes.check(probe, brighter, self._plan.referenced), float(flashes[brighter])
                 return
@@ -165,16 +172,31 @@ class Schedule:
         values = shown.values((yield from self._measure(shown))).sum(axis=1)
         return self._lighting.evened(shown[: len(values)], values)
 
+    def _witness(self, asked: Patterns) -> Showing[NDArray[np.float64]]:
+        """As many as the limit allows. Random signs are random whichever way up the scene is."""
+        room = self._limit - self._shown - self._kept_for_checks() - self._lag
+        shown = replace(asked, shape=self._rig.shape)[: int(np.clip(room, 0, asked.exposures)) // 2]
+        if not len(shown):
+            return np.empty(0)
+        return shown.values((yield from self._light(Block(shown, "witness")))).sum(axis=1)
+
+    def _kept_for_checks(self) -> int:
+        kept = self._lag + (len(self._check[0]) + self._lag if self._check else 0)
+        return kept + (0 if self._opening is None else _RECHECKED + self._lag)
+
     def _measure(self, patterns: Patterns) -> Showing[NDArray[np.float64]]:
         """The light of each exposure, as far as the limit allows. Room is kept for the last checks."""
         if patterns.solid:
             self._opening = None
         elif self._rechecks and self._opening is None:
             self._opening = patterns[: _RECHECKED // patterns.per_pattern]
-        kept = self._lag + (len(self._check[0]) + self._lag if self._check else 0)
-        kept += 0 if self._opening is None else _RECHECKED + self._lag
         blocks = self._with_references(patterns)
-        over = self._shown + sum(block.patterns.exposures for block in blocks) + kept - self._limit
+        over = (
+            self._shown
+            + sum(block.patterns.exposures for block in blocks)
+            + self._kept_for_checks()
+            - self._limit
+        )
         if over > 0:
             patterns = patterns[: max(patterns.exposures - int(over), 0) // patterns.per_pattern]
             if not len(patterns):
@@ -214,6 +236,19 @@ class Schedule:
             blocks.append(Block(patterns[first : first + self._spacing]))
             since += len(blocks[-1].patterns)
         return [*blocks, visit()] if half_lit and since > _UNWATCHED else blocks
+
+    def _survey_bench(self) -> Showing[None]:
+        """Find the conditions for a referenced plan. One that takes to pairs at once needs to know no more."""
+        if self._flashed and self._plan.exposures >= _FEWEST_FOR_EDGES:
+            light = yield from self._light(Block(pair_probes.of_edges(self._rig.shape), "probe"))
+            found = pair_probes.impression(light.sum(axis=1), *self._flashed)._asdict()
+            self._conditions = replace(self._conditions, spent=self._shown, lag=self._lag, **found)
+            if self._plan.needs_pairs(self._conditions):
+                self._rechecks = False
+                return
+        if self._rechecks:
+            yield from self._light(Block(pair_probes.of_curve(self._rig.shape), "probe"))
+        yield from self._first_visit()
 
     def _first_visit(self) -> Showing[None]:
         """A long one, which shows the noise and whether the light wanders."""

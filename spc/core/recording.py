@@ -17,8 +17,9 @@ from spc.core.patterns import Patterns
 from spc.core.rig import REPEATED, SATURATED, Readings, RigInfo
 from spc.errors import InputError
 
-Role = Literal["measure", "probe", "pad", "recheck"]
-"""Why patterns were shown: for the plan, to learn about the rig, to wait, or to see if the scene moved."""
+Role = Literal["measure", "probe", "pad", "recheck", "witness"]
+"""Why patterns were shown: for the plan, to learn about the rig, to wait, to see if the scene moved,
+or to test a picture that was made without them."""
 Frames = int | Literal["endless"]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -87,11 +87,11 @@ class Result(Viewable):
 
     @property
     def psnr(self) -> float | None:
-        """An estimate in dB, from `error`. The peak is the picture's range, taken to include 0."""
+        """An estimate in dB, from `error`. The peak is the picture's range, so a pedestal is no signal."""
         if self.error is None:
             return None
-        peak = max(self.image.max(), 0) - min(self.image.min(), 0)
         top, left, height, width = self.region or (0, 0, *self.image.shape[:2])
+        peak = np.ptp(self.image[top : top + height, left : left + width], axis=(0, 1)).max()
         lines = self.error[top : top + height, left : left + width]
         share = np.sqrt(np.mean([np.mean(np.square(line / peak)) for line in lines])) if peak else 1.0
         return float(-20 * np.log10(max(share, np.finfo(np.float32).eps)))
@@ -111,7 +111,7 @@ class Result(Viewable):
         """Once the error is known, the measurements behind it need not travel with the result."""
         if vars(self).get("error") is None:
             return vars(self)
-        return vars(self) | {"uncertainty": partial(_known, self.image, self.error)}
+        return vars(self) | {"uncertainty": Known(self.image, self.error)}
 
     def __repr__(self) -> str:
         headline = f"<Result {self.method}, {self.verdict}, {'x'.join(map(str, self.image.shape))}"
@@ -119,5 +119,12 @@ class Result(Viewable):
         return "; ".join([headline, *self.messages]) + ">"
 
 
-def _known(mean: NDArray[np.float64], error: Any, image: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.hypot(error, image - mean)
+@dataclass(frozen=True, eq=False)
+class Known:
+    """The `uncertainty` of any picture, if the scene is `mean` to within the standard `error`."""
+
+    mean: NDArray[np.float64]
+    error: Any
+
+    def __call__(self, image: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.hypot(self.error, image - self.mean)

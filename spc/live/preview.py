@@ -12,7 +12,6 @@ from spc.core.recording import Recording
 from spc.core.regions import inside
 from spc.decoders.edges import map as steps
 from spc.decoders.imaging import linear
-from spc.operators.sensing import Sensing
 from spc.reconstruction.judge import examine
 from spc.reconstruction.measuring import assemble, corrections, light
 
@@ -53,8 +52,7 @@ class Preview:
         if count == self._diagnosed:
             return
         self._diagnosed, first = count, replace(recording, raw=recording.raw[:count])
-        case, *_ = examine(first)
-        if (lag := int(np.median(case.lags).clip(0, _MOST_LAG)) if case else 0) != self._lag:
+        if (lag := int(np.median(examine(first).lags).clip(0, _MOST_LAG))) != self._lag:
             self._lag, self._sum, self._summed, self._next_exposure = lag, np.zeros(()), 0, 0
 
     def _back_project(self, recording: Recording) -> NDArray[np.float64]:
@@ -63,7 +61,7 @@ class Preview:
         known = np.flatnonzero(np.isfinite(passed).all(axis=1))
         passed[: max(self._next_exposure - 1, 0)] = np.nan  # The last mask may still await its complement.
         new = assemble(recording, passed)
-        self._sum = self._sum + Sensing(new.patterns).adjoint(new.values.T)
+        self._sum = self._sum + replace(new, flat=None).sensing.adjoint(new.values.T)
         self._summed, self._next_exposure = self._summed + len(new), int(known[-1]) + 1
         pixels = new.shape[0] * new.shape[1]
         image = np.moveaxis(self._sum, 0, -1)

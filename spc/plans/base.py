@@ -38,6 +38,7 @@ class Conditions:
     level:          what a half-lit mask reads, summed over channels.
     noise, wander:  variances of that reading: from one exposure to the next, and further over a few dozen.
     hum:            the variance of a tone in it.
+    edge_loss:      the share of its light that a checkerboard loses.
     """
 
     spent: int = 0
@@ -47,6 +48,7 @@ class Conditions:
     noise: float = 0.0
     wander: float = 0.0
     hum: float = 0.0
+    edge_loss: float = 0.0
     flat: NDArray[np.float64] | None = None
 
 
@@ -64,6 +66,8 @@ class Plan(ABC):
     """Whether it asks about the upright scene, however a calibration finds that turned on the mirrors."""
     limited: ClassVar[bool] = False
     """Whether probes count towards its `exposures`. Fewer values than patterns then tell it to end."""
+    witnessed: ClassVar[bool] = False
+    """Whether the Hadamard rows that it yields are witnesses, which are no part of its budget."""
     exposures_per_measurement: ClassVar[int] = 1
     budget: int
 
@@ -81,6 +85,10 @@ class Plan(ABC):
     @property
     def referenced(self) -> bool:
         """Whether its masks are half lit and unpaired, and so need references to follow offset and lamp."""
+        return False
+
+    def needs_pairs(self, conditions: Conditions) -> bool:
+        """Whether a `referenced` plan shows pairs after all on such a bench, which need no references."""
         return False
 
     @property

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from spc.core.measurements import Measurements
 from spc.core.patterns import Boxes, Patterns
 from spc.plans.base import Conditions
 from spc.plans.multilevel import Floats
@@ -41,6 +42,20 @@ def direction(survey: Survey, conditions: Conditions) -> Generator[Patterns, Flo
                 else None
             )
     return None
+
+
+def is_contradicted(queries: Measurements, witnesses: Measurements) -> bool:
+    """Whether the edge that these boxes show misses the witnesses by more than its own band allows."""
+    from spc.decoders.edges import steps
+
+    solid = queries.each(lambda stack: stack.solid)
+    edge = steps.decoded(queries[solid]).result
+    assert edge.band is not None
+    # Between pixels, or blurred, even a well-known edge is wrong in about one pixel of each column.
+    allowed = np.ptp(edge.settings["levels"]) ** 2 * np.sum(np.ptp(edge.band, axis=0) / 4 + 1 / 2)
+    allowed += np.mean(witnesses.sigma**2) + (_USUAL_TILE * 2) ** 2 * np.sum(edge.image**2)
+    missed = np.mean((witnesses.values - witnesses.predicted(edge.image)) ** 2)
+    return bool(missed > allowed * (1 + _SIGMAS * np.sqrt(2 / len(witnesses))))
 
 
 class _Regions(NamedTuple):

@@ -9,12 +9,15 @@ class StandIn(Plan):
 
     def __init__(self, plan: Plan, budget: int) -> None:
         self.plan, self.budget = plan, budget
-        for name in "adaptive", "upright", "limited", "exposures_per_measurement":
+        for name in "adaptive", "upright", "limited", "witnessed", "exposures_per_measurement":
             setattr(self, name, getattr(plan, name))
 
     @property
     def referenced(self) -> bool:
         return self.plan.referenced
+
+    def needs_pairs(self, conditions: Conditions) -> bool:
+        return self.plan.needs_pairs(conditions)
 
     def run(self, shape: Shape) -> Queries:
         return self.run_under(shape, Conditions())

@@ -4,7 +4,7 @@ import numpy as np
 
 from spc.core.measurements import Measurements
 from spc.core.patterns import Atoms, Coding
-from spc.operators import hadamard
+from spc.operators import borders, hadamard
 from spc.operators.tiles import Indices
 from spc.plans.multilevel import Floats, Levels, rounded
 
@@ -13,13 +13,18 @@ _NEAR = 0.35
 _TRUSTED_ROWS = 8.0
 """What its neighbours say of an atom counts as much as this many of its own rows."""
 _FAR = 0.003
+_RINGS = tuple(borders.rings(2).values())
 
 
 class Survey:
-    """`variance` is the noise of one exposure. Inside, all is in the units of +-1 patterns."""
+    """`variance` is the noise of one exposure. Inside, all is in the units of +-1 patterns.
 
-    def __init__(self, levels: Levels, coding: Coding, variance: float) -> None:
-        self.levels, self.coding = levels, coding
+    `lost` is the light that a checkerboard loses at its edges.
+    """
+
+    def __init__(self, levels: Levels, coding: Coding, variance: float, lost: float = 0.0) -> None:
+        self.levels, self.coding, self.variance = levels, coding, variance
+        self._lost, self._borders = lost * (coding == "mask"), np.empty((0, len(_RINGS)))
         self.noise = variance * (2 if coding == "pair" else 4)
         self.numbers, self._values = np.empty(0, np.intp), np.empty(0)
 
@@ -29,22 +34,37 @@ class Survey:
     def add(self, numbers: Indices, values: Floats) -> None:
         self.numbers = np.append(self.numbers, numbers[: len(values)])
         self._values = np.append(self._values, values)
+        if self._lost and len(values):
+            shown, even = self.patterns(numbers[: len(values)]), np.ones((1, *self.levels.shape))
+            lengths = np.column_stack([shown.borders(even, ring)[0] for ring in _RINGS])
+            self._borders = np.vstack([self._borders, lengths / (4 * even.size)])
 
     def patterns(self, numbers: Indices) -> Atoms:
         return self.levels.patterns(numbers, self.coding)
 
     def measurements(self) -> Measurements:
         sigma = np.full((len(self), 1), np.sqrt(self.noise / (1 if self.coding == "pair" else 4)))
-        return Measurements(
-            self.levels.shape, (self.patterns(self.numbers),), self._values[:, None], noise=sigma
-        )
+        values = self._values - self._background()[1]
+        return Measurements(self.levels.shape, (self.patterns(self.numbers),), values[:, None], noise=sigma)
 
     def signed(self) -> Floats:
         """A mask reads half the frame's light besides, and the finest atoms read little else."""
         if self.coding == "pair":
             return self._values
+        level, edges = self._background()
+        return 2 * (self._values - level - edges)
+
+    def _background(self) -> tuple[float, Floats | float]:
+        """What a half-lit mask without borders reads, and what each one's edges add to that."""
         weights = (self.numbers > 0) / self.levels.usual_strengths[self.numbers // self.levels.tiles]
-        return 2 * (self._values - np.sum(weights * self._values) / (weights.sum() or 1))
+        if not self._lost:
+            return np.sum(weights * self._values) / (weights.sum() or 1), 0.0
+        edges = -self._lost * self._borders[:, 0]
+        # The probe gives the loss at nearest neighbours. How far it reaches shows once fine atoms are read.
+        columns = np.column_stack([np.ones(len(self)), self._borders * (len(self) > 2 * self.levels.tiles)])
+        roots = np.sqrt(weights)
+        level, *amounts = np.linalg.lstsq(columns * roots[:, None], (self._values - edges) * roots)[0]
+        return level, edges + columns[:, 1:] @ amounts
 
     def opening(self, total: int) -> Indices:
         """What is still missing of the `total` patterns that suit any photograph.
@@ -61,9 +81,10 @@ class Survey:
         return np.bincount(self.numbers, minlength=self.levels.atoms * self.levels.tiles)
 
     def coarse_picture(self, level: float) -> tuple[Floats, float]:
-        """From the rows of the tiles' means alone, and its noise. A half-lit mask reads about `level`."""
+        """From the rows of the tiles' means alone, and its noise. A checkerboard reads about `level`."""
         levels = self.levels
-        picture = self._tile_means(self._values if self.coding == "pair" else 2 * (self._values - level))
+        values = self._values - self._background()[1] - self._lost
+        picture = self._tile_means(values if self.coding == "pair" else 2 * (values - level))
         if self.coding == "mask":  # Any error in `level` falls wholly on the first tile.
             likely = picture[0, 1], picture[1, 0], picture[0, 1] + picture[1, 0] - picture[1, 1]
             picture[0, 0] = np.clip(picture[0, 0], min(likely), max(likely))

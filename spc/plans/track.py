@@ -1,11 +1,15 @@
 """Adaptive queries that follow the boundary, from coarse to fine."""
 
+from collections.abc import Generator
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
 from spc._support.limits import Shape
 from spc._support.settings import Budget, settings
 from spc.core.patterns import Bits, Boxes, Patterns
+from spc.plans import witnesses
 from spc.plans.base import Queries, Regional, centres
 from spc.plans.multiplex import multiplexed
 from spc.plans.overview import FEWEST_QUERIES, SMALLEST_SIDE, overview
@@ -39,22 +43,31 @@ class Track(Regional):
     """
 
     kind = "track"
-    adaptive = upright = True
+    adaptive = upright = witnessed = True
     budget: Budget
     vertical: bool = False
     pixels: bool = False
 
     def run(self, shape: Shape) -> Queries:
+        light = yield from self.queries(shape)
+        # Where their noise is more than a wrong pixel in every column would give, witnesses could say nothing.
+        if light.has_two_levels and 2 * replace(light, level_variance=0).noise(
+            shape[0] * shape[1] / 2
+        ) ** 2 < max(shape):
+            yield from witnesses.Witnesses(shape, witnesses.count_for(self.budget), 0).shown()
+
+    def queries(self, shape: Shape) -> Generator[Patterns, Floats, Light]:
+        """All but the witnesses. It returns the levels and the noise that it found."""
         queries = self._follow(shape[::-1] if self.vertical else shape)
         asked = next(queries)
         while True:
             values = yield _transposed(asked) if self.vertical else asked
             try:
                 asked = queries.send(values)
-            except StopIteration:
-                return
+            except StopIteration as end:
+                return end.value
 
-    def _follow(self, shape: Shape) -> Queries:
+    def _follow(self, shape: Shape) -> Generator[Patterns, Floats, Light]:
         first = np.unique(evenly(min(max(round(self.budget**0.5 / 3), 2), 9), shape[1]))
         roomy = self.budget >= FEWEST_QUERIES and min(shape) >= SMALLEST_SIDE
         light, spent = yield from survey(shape, first, self.budget, shape[1], until_fixed_noise=roomy)
@@ -65,10 +78,10 @@ class Track(Regional):
             left -= spent
         if view and drowned:
             yield from multiplexed(shape, view, left)
-            return
+            return view.light
         if (roomy and drowned) or not light.has_two_levels:
             yield from mosaic(shape, light, left)
-            return
+            return light
         tiles = int(np.clip(self.budget // 24, 8, 48)) * (self.budget >= 64)
         light, beam = (view.light, view.beam) if view else (light, np.broadcast_to(1.0, shape))
         outline = _Outline(shape, light, beam, first, self.pixels)
@@ -81,12 +94,13 @@ class Track(Regional):
                 outline.learn(columns, asked, (yield asked))
                 left -= len(asked)
             elif not tiles:
-                return
+                break
             if tiles and (not len(columns) or rounds == 2):
                 if len(flanks := outline.flanks(tiles // 6)) < left - tiles - 1:
                     left -= len((yield flanks))
                 left -= yield from look(shape, light, outline.bounds(), tiles, left)
                 tiles = 0
+        return light
 
 
 def _transposed(asked: Patterns) -> Patterns:

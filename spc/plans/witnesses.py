@@ -1,43 +1,57 @@
-"""How good a picture is, from random masks that it was made without.
+"""Random pairs that no picture is made from. They weigh every error alike, so they can test any picture."""
 
-A picture's own `error` rests on a model of the detail that was never read, and can be several dB out. Random
-masks weigh every error alike, so what they read beyond the picture and the noise is its squared error.
-"""
+from collections.abc import Generator
+from dataclasses import replace
 
 import numpy as np
 
 from spc._support import seeded
-from spc.core.patterns import HadamardRows
+from spc._support.limits import Shape
+from spc.core.measurements import Floats, Measurements
+from spc.core.patterns import HadamardRows, Patterns
 from spc.operators.hadamard import next_power_of_two
-from spc.plans.multilevel import Floats
-from spc.plans.survey import Survey
 
-_FEWEST, _MOST, _PIXELS_EACH = 64, 256, 128
-"""They give a standard error of 0.8 to 0.4 dB."""
-_MODEL_ERROR = 2.0  # dB, on average
-
-
-def for_survey(survey: Survey, room: int) -> HadamardRows:
-    shape, seed = survey.levels.shape, seeded.stream(survey.levels.seed, 1)
-    count = min(int(np.clip(shape[0] * shape[1] // _PIXELS_EACH, _FEWEST, _MOST)), room // 4)
-    rows = 1 + seeded.permutation(seed + 1, next_power_of_two(shape[0] * shape[1]) - 1)[:count]
-    return HadamardRows(shape, "scrambled", seed, rows.astype(np.uint32), coding=survey.coding)
+_FEWEST, _MOST, _EXPOSURES_EACH = 4, 32, 64
+_FEWEST_EXPOSURES = 128
+TO_STOP_BY = 64
+"""So many give a picture's PSNR with a standard error of 0.8 dB."""
 
 
-def estimated_psnr(survey: Survey, witnesses: HadamardRows, values: Floats) -> float:
-    """The posterior mean, with `result.psnr` as the prior, which decides where noise drowns the witnesses."""
-    from spc.decoders.imaging import general
+def count_for(exposures: int) -> int:
+    """About 3 % of the exposures, or none if those are very few."""
+    return int(np.clip(exposures // _EXPOSURES_EACH, _FEWEST, _MOST)) * (exposures >= _FEWEST_EXPOSURES)
 
-    if not len(survey):
-        return 0.0
-    result = general.decode(survey.measurements())
-    modelled, picture = result.psnr or 0.0, result.image
-    if len(values) < 2 or not picture.any():
-        return modelled
-    residuals = (values - witnesses.product().forward(picture[None])[0]) * (2 / witnesses.per_pattern)
-    candidates = modelled + np.linspace(-40, 40, 801)
-    peak = max(picture.max(), 0) - min(picture.min(), 0)
-    variances = picture.size * peak**2 * 10 ** (-candidates / 10) + survey.noise
-    logs = -(len(values) - 1) / 2 * (np.log(variances) + residuals.var(ddof=1) / variances)
-    logs -= np.abs(candidates - modelled) / _MODEL_ERROR
-    return float(np.average(candidates, weights=np.exp(logs - logs.max())))
+
+def are_witnesses(patterns: Patterns) -> bool:
+    """Whether a plan that brings witnesses means these as such."""
+    return isinstance(patterns, HadamardRows)
+
+
+class Witnesses:
+    """`count` of them for one run, to be `shown` a few at a time."""
+
+    def __init__(self, shape: Shape, count: int, seed: int) -> None:
+        seed, rows = seeded.stream(seed, 1), next_power_of_two(shape[0] * shape[1]) - 1
+        chosen = np.unique(
+            1 + (seeded.uniform(seed + 1, np.arange(count * bool(rows))) * rows).astype(np.uint32)
+        )
+        self._patterns = HadamardRows(shape, "scrambled", seed, chosen, coding="pair")
+        self._values = np.empty(0)
+
+    def __len__(self) -> int:
+        return len(self._patterns)
+
+    @property
+    def exposures_left(self) -> int:
+        return 2 * (len(self) - len(self._values))
+
+    def shown(self, share: float = 1.0) -> Generator[Patterns, Floats, None]:
+        """Show those that are missing from this share of them."""
+        if len(missing := self._patterns[len(self._values) : round(share * len(self))]):
+            self._values = np.append(self._values, (yield missing))
+
+    def measurements(self, variance: float) -> Measurements:
+        """Those that were shown. `variance` is the noise of one exposure."""
+        values = self._values[:, None]
+        measured = Measurements(self._patterns.shape, (self._patterns[: len(values)],), values)
+        return replace(measured, noise=np.full_like(values, np.sqrt(2 * variance)))

@@ -1,8 +1,15 @@
-"""The default: a boundary if the patterns and the readings allow one, and a general picture if not."""
+"""The default: the plain picture, unless a special decoder beats it in the contest and passes the audit."""
 
-from spc.core.measurements import Measurements
-from spc.core.result import Result
-from spc.reconstruction import edge_choice
+import numpy as np
+
+from spc.core.measurements import Floats, Measurements
+from spc.core.result import MOST_MISFIT, Result
+from spc.decoders import contest
+from spc.reconstruction.audit import audit
+from spc.reconstruction.edge_proposals import Edges
+
+_NEGLIGIBLE = 3e-4
+"""The share of the readings' variance that a picture may leave unexplained, and need no rival."""
 
 
 def decode(measurements: Measurements) -> Result:
@@ -10,21 +17,64 @@ def decode(measurements: Measurements) -> Result:
         return _edge_or_picture(measurements)
     from spc.reconstruction import spectra
 
-    return spectra.decode(measurements, _edge_or_picture, _general)
+    return spectra.decode(measurements, _edge_or_picture, _plain)
 
 
-def _edge_or_picture(measurements: Measurements) -> Result:
-    result = edge_choice.decode(measurements, _general)
-    if measurements.noise_law is None or result.boundary is None:
-        return result
-    from spc.decoders.imaging import photons
-
-    # Under heavy shot noise, two regions fit any faint picture about as well as the noise allows.
-    picture = photons.decode(measurements) if photons.suits(measurements) else None
-    return picture if picture and photons.beats(measurements, picture, result) else result
-
-
-def _general(measurements: Measurements) -> Result:
+def _plain(measurements: Measurements) -> Result:
     from spc.decoders.imaging import general
 
     return general.decode(measurements)
+
+
+def _edge_or_picture(measurements: Measurements) -> Result:
+    edges = Edges(measurements)
+    # The one early exit, as a general decoder would take a hundred times longer over the paper's scenes.
+    if (evident := edges.evident()) and _explains_all(evident, measurements):
+        return evident
+    from spc.decoders.imaging import general
+
+    plain = general.entered(measurements)
+    for edge in edges.challengers(plain):
+        if _beats(edge, plain, measurements):
+            return edge.result if edge.result.boundary is not None else edges.annotated(edge.result)
+    return edges.annotated(plain.result)
+
+
+def _explains_all(result: Result, measurements: Measurements) -> bool:
+    """Where the noise was not measured, the decoder's own search of its residuals has to do."""
+    if (result.misfit or 0) > MOST_MISFIT:
+        return False
+    # Under heavy shot noise, two regions fit any faint picture about as well as the noise allows.
+    if measurements.noise_law is not None:
+        return False
+    if (sigma := _sigma(measurements)) is None:
+        return True
+    found = audit(result.image, measurements, sigma)
+    return found.unexplained <= _NEGLIGIBLE * found.detail
+
+
+def _beats(edge: contest.Candidate, plain: contest.Candidate, measurements: Measurements) -> bool:
+    """An edge has far fewer unknowns, so any lead will do. But it may not be provably the worse picture."""
+    if (edge.result.misfit or 0) > MOST_MISFIT:
+        return False
+    norms = np.sqrt(np.where(measurements.energy > 0, measurements.energy, np.nan))
+    if contest.lead(edge.residuals / norms, plain.residuals / norms).nats <= 0:
+        return False
+    sigma = _sigma(measurements)
+    sigma = _held_out(plain, norms) if sigma is None else sigma
+    unexplained = audit(edge.result.image, measurements, sigma).unexplained
+    if unexplained <= 0 or plain.result.error is None:
+        return True
+    surplus = max(len(measurements) / np.prod(measurements.shape), 1)
+    return bool(unexplained / surplus < np.sum(plain.result.error**2))
+
+
+def _sigma(measurements: Measurements) -> Floats | None:
+    """The noise if it is known without a picture: as measured, or from the smooth parts of a whole scan."""
+    is_whole_scan = measurements.energy.max() == 1 and len(measurements) >= np.prod(measurements.shape)
+    return measurements.sigma if is_whole_scan else measurements.noise
+
+
+def _held_out(plain: contest.Candidate, norms: Floats) -> Floats:
+    """The plain picture's held-out error for each value, which the noise cannot exceed."""
+    return np.outer(np.nan_to_num(norms), np.sqrt(np.nanmean((plain.residuals / norms) ** 2, axis=1)))

@@ -20,6 +20,8 @@ from spc.reconstruction.shown import Shown
 _REFUTES = 2.0
 """A dozen references may scatter this many times more than a calibration says, by chance."""
 
+_FEWEST_WITNESSES = 4
+
 
 def is_foreign(recording: Recording) -> bool:
     return bool(recording.manifest.plan["kind"] == "import")
@@ -30,10 +32,11 @@ def corrections(recording: Recording) -> Calibration | None:
     return probes.probed(recording)[0]
 
 
-def light(recording: Recording, copy: bool = True) -> NDArray[np.float64]:
+def light(recording: Recording, copy: bool = True, steadied: bool = True) -> NDArray[np.float64]:
     """The light that each exposure passed, shaped (exposures, channels); NaN where it is not known.
 
-    Without `copy`, it may be the recording's own array.
+    Without `copy`, it may be the recording's own array. Unless `steadied`, the drift that references show is
+    left in it, and so is the offset.
     """
     readings = recording.raw.values.copy() if copy else recording.raw.values
     if (saturated := recording.raw.flags & SATURATED).any():
@@ -51,7 +54,7 @@ def light(recording: Recording, copy: bool = True) -> NDArray[np.float64]:
         late = late if calibration is None else replace(calibration, lag=lag)
         passed[doubtful.stop :] = (readings if late is None else late.correct(readings))[doubtful.stop :]
         passed[doubtful.start : doubtful.stop] = np.nan
-    if len(references := References.of(recording, passed)):
+    if steadied and len(references := References.of(recording, passed)):
         passed = references.steadied(passed, np.arange(len(passed)), moving=bool(recording.manifest.frames))
     return passed if weight == 1 else passed / weight
 
@@ -95,7 +98,23 @@ def assemble(recording: Recording, exposure_light: Floats | None = None) -> Meas
         noise_samples=samples,
         noise_law=law,
     )
+    measurements = replace(measurements, witnesses=_witnesses(recording, exposure_light, measurements))
     return measurements if known.all() else measurements[np.asarray(known)]
+
+
+def _witnesses(recording: Recording, exposure_light: Floats, measured: Measurements) -> Measurements | None:
+    """Their noise is what their own sums show."""
+    shown = Shown.of(recording, ("witness",))
+    values, sums = shown.values(exposure_light), shown.values(exposure_light, 1)
+    # Half the frame may be too much for a detector that is set up for boxes, and it need not say so.
+    clipped = len(shown) and (np.ptp(sums, axis=0) == 0).all() and not values.any()
+    if clipped or (known := np.isfinite(values).all(axis=1)).sum() < _FEWEST_WITNESSES:
+        return None
+    sigma = np.tile(np.diff(sums[known], axis=0).std(axis=0) / np.sqrt(2), (len(values), 1))
+    if measured.noise is not None and not measured.patterns[-1].solid:
+        paired = measured.each(lambda stack: stack.coding == "pair")
+        sigma[:] = np.median(measured.noise[-len(values) :], axis=0) * np.sqrt(2 - paired[-1])
+    return Measurements(recording.shape, shown.stacks, values, measured.flat, noise=sigma)[np.asarray(known)]
 
 
 def upright(measurements: Measurements, calibration: Calibration | None) -> Measurements:
@@ -109,4 +128,7 @@ def upright(measurements: Measurements, calibration: Calibration | None) -> Meas
         *measurements.notes,
         f"The calibration found the scene {turn} on the mirrors; the picture is upright.",
     )
-    return replace(measurements, shape=patterns[0].shape, patterns=patterns, flat=flat, notes=notes)
+    witnesses = measurements.witnesses and upright(measurements.witnesses, calibration)
+    return replace(
+        measurements, shape=patterns[0].shape, patterns=patterns, flat=flat, notes=notes, witnesses=witnesses
+    )

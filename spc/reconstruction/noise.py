@@ -1,6 +1,5 @@
 """The one place where each value gets its sigma."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +11,11 @@ from spc.decoders.spectral import subspace
 from spc.reconstruction.scans import Grid
 from spc.reconstruction.shown import Indices, Shown
 
-FEWEST_TWINS, _ENOUGH_TWINS, _ENOUGH_SAMPLES = 15, 4096, 512
-_WILD = 5.0
+FEWEST_REPLICATES, _ENOUGH_REPLICATES, _ENOUGH_SAMPLES = 15, 4096, 512
+_OUTLYING = 5.0
 """Gaussian noise passes this many sigmas once in two million values, so what does is a fault."""
 _SLACK = 1.05
-"""The factor by which twins may show more or less noise than a calibration, beyond chance, and it stands."""
+"""The factor by which replicates may show more or less noise than a calibration, beyond chance, and it stands."""
 _MANY_CHANNELS = 8
 """From so many on, channels share one fit of how the noise varies from value to value."""
 _BY_CHANCE = 0.1
@@ -35,20 +34,20 @@ class Measured(NamedTuple):
 
 
 def measured(shown: Shown, light: Floats, calibration: Calibration | None) -> Measured:
-    """The sigmas that need no picture: from the calibration, unless twins refute it, or else from twins.
+    """The sigmas that need no picture: from the calibration, unless replicates refute it, or else from replicates.
 
-    Twins pass the same light, so they differ by noise alone, whatever the scene. Without either, a scan
+    Replicates pass the same light, so they differ by noise alone, whatever the scene. Without either, a scan
     may still prove shot noise.
     """
     if not len(shown):
         return Measured()
-    earlier, later = (each[:: len(each) // _ENOUGH_TWINS + 1] for each in shown.twins)
+    earlier, later = (each[:: len(each) // _ENOUGH_REPLICATES + 1] for each in shown.replicates)
     differences = shown.values(light, 1, later)
     differences -= shown.values(light, 1, earlier)
     known = np.isfinite(differences.sum(axis=1))
     earlier, later, differences = earlier[known], later[known], differences[known]
-    # Twins among small boxes say little of large ones, and the other way round.
-    typical = len(later) >= FEWEST_TWINS and np.ptp(shown.energy) <= np.ptp(shown.energy[later])
+    # Replicates among small boxes say little of large ones, and the other way round.
+    typical = len(later) >= FEWEST_REPLICATES and np.ptp(shown.energy) <= np.ptp(shown.energy[later])
     samples = differences[:_ENOUGH_SAMPLES].copy() if typical and light.shape[1] > 1 else None
     squares = np.square(differences, out=differences)
     squares /= 2
@@ -68,22 +67,24 @@ def measured(shown: Shown, light: Floats, calibration: Calibration | None) -> Me
         return found._replace(samples=samples)
     if not typical:
         return Measured()
-    return Measured(_of_twins(shown, light, (earlier, later), squares), samples)
+    return Measured(_of_replicates(shown, light, (earlier, later), squares), samples)
 
 
-def _of_twins(shown: Shown, light: Floats, twins: tuple[Indices, Indices], squares: Floats) -> Floats:
+def _of_replicates(
+    shown: Shown, light: Floats, replicates: tuple[Indices, Indices], squares: Floats
+) -> Floats:
     def fitted(light: Floats, squares: Floats) -> Floats:
         terms = np.column_stack(
             [1.0 + shown.paired, shown.energy, np.nan_to_num(shown.values(abs(light), 1))]
         )
-        return terms @ _parts((terms[twins[0]] + terms[twins[1]]) / 2, squares)
+        return terms @ _parts((terms[replicates[0]] + terms[replicates[1]]) / 2, squares)
 
     if light.shape[1] < _MANY_CHANNELS:
         return np.sqrt(np.column_stack([*map(fitted, light.T, squares.T)]))
     pooled = squares @ (1 / (squares.mean(axis=0) + 1e-300)) / light.shape[1]
     rows = fitted(light.sum(axis=1), pooled) + 1e-300
-    usual = pooled <= _WILD**2 * rows[twins[1]]
-    return np.outer(np.sqrt(rows), np.sqrt(usual / rows[twins[1]] @ squares / usual.sum()))
+    usual = pooled <= _OUTLYING**2 * rows[replicates[1]]
+    return np.outer(np.sqrt(rows), np.sqrt(usual / rows[replicates[1]] @ squares / usual.sum()))
 
 
 def _of_scan(grid: Grid, values: Floats, only_proven: bool) -> Measured:
@@ -104,20 +105,6 @@ def _of_scan(grid: Grid, values: Floats, only_proven: bool) -> Measured:
 def _least(law: Floats) -> Floats:
     """The variance where no photon was seen nearby, as some may yet have been expected."""
     return _UNSEEN_PHOTONS * law[1] ** 2
-
-
-def mixed(measurements: Measurements, mixtures: Floats) -> Measurements:
-    """The measurements whose channels are these `mixtures`, shaped (channels, mixtures), of the present."""
-    sigma, drawn = measurements.noise, measurements.noise_samples
-    if sigma is not None:
-        sigma = np.sqrt(np.square(sigma) @ np.square(mixtures))
-    if sigma is not None and drawn is not None:
-        together, apart = np.square(drawn @ mixtures).sum(axis=0), np.square(drawn).sum(axis=0) @ mixtures**2
-        common = together > apart * (1 + 4 * np.sqrt(2 / len(drawn)))
-        sigma *= np.sqrt(np.divide(together, apart, out=np.ones_like(apart), where=common))
-    return replace(
-        measurements, values=measurements.values @ mixtures, noise=sigma, noise_samples=None, noise_law=None
-    )
 
 
 def separated(measurements: Measurements) -> tuple[Floats, Floats] | None:
@@ -161,7 +148,7 @@ def _across_channels(measurements: Measurements) -> tuple[Floats, Floats] | None
     count, channels = measurements.values.shape
     if channels < _MANY_CHANNELS or not (most := subspace.most_components(count, channels)):
         return None
-    energy, light = measurements.each(lambda stack: stack.energy()), np.abs(measurements.values.sum(axis=1))
+    energy, light = measurements.energy, np.abs(measurements.values.sum(axis=1))
     terms = np.column_stack([np.ones(count), energy, light * measurements.each(lambda stack: stack.solid)])
     rows, scales = np.ones(count), np.ones(channels)
     for _ in range(3):
@@ -189,9 +176,10 @@ def _across_channels(measurements: Measurements) -> tuple[Floats, Floats] | None
 def _parts(terms: Floats, squares: Floats) -> Floats:
     """The variance for each reading, for each lit mirror and for each unit of light."""
     scale = np.quantile(squares, 0.9) or squares.mean()
-    parts = scale / (terms.mean(axis=0) + 1e-300) * terms.any(axis=0) / terms.shape[1]
+    means = terms.mean(axis=0)
+    parts = np.divide(scale / terms.shape[1], means, out=np.zeros(len(means)), where=means > 0)
     for _ in range(4):
-        usual = squares <= _WILD**2 * (terms @ parts)
+        usual = squares <= _OUTLYING**2 * (terms @ parts)
         parts = variances.refit(parts, terms[usual], squares[usual])
     return parts
 

@@ -18,11 +18,11 @@ from spc.core.regions import Window, inside
 from spc.core.result import Result
 from spc.errors import InputError
 from spc.reconstruction import METHODS
+from spc.reconstruction.audit import audited
 from spc.reconstruction.judge import judge
 from spc.reconstruction.judge.folding import upheld_shape
-from spc.reconstruction.judge.verdict import upheld
 from spc.reconstruction.measuring import assemble, is_foreign, upright
-from spc.reconstruction.pixel_errors import with_error
+from spc.reconstruction.pixel_errors import with_error, with_witnesses
 from spc.reconstruction.regions import around, measurements_on, result_on
 
 if TYPE_CHECKING:
@@ -118,12 +118,13 @@ def _decoded(name: str, decode: Decoder, measurements: Measurements) -> Result:
         result = _checked(_flat(measurements), name, measurements)
     else:
         result = with_error(_checked(decode(measurements), name, measurements), name, measurements)
-    return upheld(result, measurements)
+        result = with_witnesses(result, measurements)
+    return audited(result, measurements)
 
 
 def _flat(measurements: Measurements) -> ArrayLike:
     """The uniform picture that fits best."""
-    uniform = measurements.operator @ np.ones(measurements.operator.shape[1])
+    uniform = measurements.uniform
     level = uniform @ measurements.values / (uniform @ uniform or 1)
     return np.tile(level, (*measurements.shape, 1))
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from spc.core.measurements import Floats, Measurements
 from spc.core.result import Result
+from spc.decoders.witnessed import Witnessed
 from spc.errors import InputError
-from spc.operators.sensing import Sensing
 from spc.reconstruction import METHODS
 
 
@@ -21,6 +21,13 @@ def with_error(result: Result, method: str, measurements: Measurements) -> Resul
     best = result if method == "auto" else "tv" if method in ("linear", "l1", "tv") else "auto"
     # A copy of the measurements has none of their caches, which could not be pickled.
     return replace(result, uncertainty=partial(_against, best, replace(measurements)))
+
+
+def with_witnesses(result: Result, measurements: Measurements) -> Result:
+    """The same result, with its error scaled to what any witnesses show."""
+    if measurements.witnesses is None or result.uncertainty is None:
+        return result
+    return replace(result, uncertainty=Witnessed(result.uncertainty, result.image, measurements.witnesses))
 
 
 def _against(best: Result | str, measurements: Measurements, image: Floats) -> Floats | None:
@@ -44,7 +51,7 @@ def _of_edge(edge: Result, band: Floats, measurements: Measurements) -> Floats:
     either = np.abs((image - image[first, columns]) * (image - image[last, columns]))
     top = (rows < band.mean(axis=0))[..., None]
     sides = np.array([side.transpose(axes)[..., 0] for side in (top, ~top)], float)
-    responses = Sensing(measurements.patterns, measurements.flat).forward(sides)
+    responses = measurements.sensing.forward(sides)
     precisions = responses**2 @ measurements.sigma**-2.0
     levels = 1 / np.where(precisions > 0, precisions, np.inf)
     variance = either * ((first < rows) & (rows < last))[..., None] + np.where(top, *levels)

@@ -19,7 +19,8 @@ def measurements_on(frame: Shape, region: Region, measurements: Measurements) ->
         return measurements
     patterns = tuple(placed(stack, frame, region[:2]) for stack in measurements.patterns)
     flat = None if measurements.flat is None else _padded(measurements.flat, frame, region, 1)
-    return replace(measurements, shape=frame, patterns=patterns, flat=flat)
+    witnesses = measurements.witnesses and measurements_on(frame, region, measurements.witnesses)
+    return replace(measurements, shape=frame, patterns=patterns, flat=flat, witnesses=witnesses)
 
 
 def around(regions: Sequence[Region]) -> Region:

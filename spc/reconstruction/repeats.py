@@ -11,13 +11,13 @@ from spc.core.calibration import Calibration
 from spc.core.measurements import Floats, Measurements
 from spc.core.recording import Recording
 from spc.core.rig import SATURATED, Readings
-from spc.reconstruction.judge import examine
+from spc.reconstruction.judge import Examined, examine
 from spc.reconstruction.judge.movement import MOVED, matters
 from spc.reconstruction.measuring import assemble, light
 from spc.reconstruction.shown import Shown
 from spc.reconstruction.takes import Takes
 
-_WILD = 6.0
+_OUTLYING = 6.0
 """A reading this many sigmas from the median of three or more is a fault."""
 
 
@@ -30,17 +30,17 @@ def averaged(
         return measure(recording.take(0))
     lights = np.full((len(takes), recording.take_length, recording.channels), np.nan)
     for each, take in zip(lights, takes, strict=True):
-        _, passed, findings = examine(take) if diagnose else (None, light(take), ())
-        takes.found(findings)
-        passed = passed[sum(block.patterns.exposures for block in take.blocks) - len(each) :]
+        examined = examine(take) if diagnose else Examined(light(take), ())
+        takes.found(examined.findings)
+        passed = examined.light[sum(block.patterns.exposures for block in take.blocks) - len(each) :]
         each[: len(passed)] = passed
     table = np.ma.masked_invalid(lights)
     read, shot = _noise(table)
     if diagnose and len(takes) > 2:
         usual = np.ma.median(table, axis=0)
-        wild = (_deviations(table, usual) ** 2 > _WILD**2 * (read + shot * abs(usual))).any(axis=2)
-        wild &= wild.sum(axis=0) < (len(takes) + 1) // 2
-        table[wild.filled(False)] = np.ma.masked
+        outlying = (_deviations(table, usual) ** 2 > _OUTLYING**2 * (read + shot * abs(usual))).any(axis=2)
+        outlying &= outlying.sum(axis=0) < (len(takes) + 1) // 2
+        table[outlying.filled(False)] = np.ma.masked
         read, shot = _noise(table)
     mean, first = table.mean(axis=0), recording.take(0)
     known = recording.calibration
@@ -65,7 +65,7 @@ def averaged(
 
 
 def _has_moved(first: Recording, table: Any) -> bool:
-    """Whether repeats differ by far more than the noise that twins or references show."""
+    """Whether repeats differ by far more than the noise that pair sums or references show."""
     uncalibrated = replace(first, manifest=replace(first.manifest, calibration=None))
     within, shown = assemble(uncalibrated, table.mean(axis=0).filled(np.nan)).noise, Shown.of(first)
     if within is None or len(shown) < 3:

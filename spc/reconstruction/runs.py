@@ -14,9 +14,8 @@ from spc.core.regions import Region, Window, slices
 from spc.core.result import Finding, Verdict
 from spc.decoders.imaging import tv
 from spc.errors import InputError, MisfitError
-from spc.operators.sensing import Sensing
-from spc.reconstruction import auto, noise
-from spc.reconstruction.pixel_errors import with_error
+from spc.reconstruction import auto
+from spc.reconstruction.pixel_errors import with_error, with_witnesses
 from spc.reconstruction.regions import around, covered, measurements_on
 
 _MOST_DISAGREEMENT = 3.0
@@ -94,7 +93,7 @@ class Runs:
         """That of the best run at each pixel. A decoder's own takes the frame to be evenly measured."""
         least = np.full(image.shape, np.inf)
         for run, region in zip(map(replace, self.each), self.regions, strict=True):
-            if (error := with_error(auto.decode(run), "auto", run).error) is None:
+            if (error := with_witnesses(with_error(auto.decode(run), "auto", run), run).error) is None:
                 return None
             np.minimum(least[slices(region)], error, out=least[slices(region)])
         return np.hypot(least, image - own)
@@ -145,7 +144,7 @@ class Runs:
 
     def _picture(self, run: Measurements, region: Region) -> Floats:
         """A quick picture of all the light on the mirrors, and its error; NaN outside the region."""
-        result = tv.decode(noise.mixed(run, np.ones((run.values.shape[1], 1))))
+        result = tv.decode(run.mixed(np.ones((run.values.shape[1], 1))))
         both = np.full((2, *self.frame), np.nan)
         both[:, *slices(region)] = np.array([result.image, result.error]) * (
             1 if run.flat is None else run.flat
@@ -155,7 +154,7 @@ class Runs:
 
 def _mimics_level(run: Measurements) -> bool:
     """Whether an offset would read as an even scene does. As for one run, it is then taken to be 0."""
-    even = Sensing(run.patterns, run.flat).forward(np.ones((1, *run.shape)))[0]
+    even = run.uniform
     return bool(run.offset.all() and np.ptp(even) <= np.median(even) / 2)
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from spc.core.measurements import Floats
 from spc.core.patterns import Patterns, answers, merge, picked
 from spc.core.recording import Recording, Role
+from spc.operators.sensing import Sensing
 
 Indices = NDArray[np.intp]
 
@@ -26,9 +27,14 @@ class Shown:
     @classmethod
     def of(cls, recording: Recording, roles: tuple[Role, ...] = ("measure",)) -> Self:
         spans = [(block.patterns, span) for block, span in recording.spans() if block.role in roles]
-        if recording.manifest.plan["kind"] == "auto":  # It tried both boxes and masks, and kept to one kind.
+        # Auto may have tried both boxes and masks, and then kept to one kind.
+        if recording.manifest.plan["kind"] == "auto" and "measure" in roles:
             last = [block.patterns.solid for block in recording.blocks if block.role == "measure"][-1:]
             spans = [(stack, span) for stack, span in spans if [stack.solid] == last]
+        return cls.of_spans(spans)
+
+    @classmethod
+    def of_spans(cls, spans: list[tuple[Patterns, slice]]) -> Self:
         first = [np.arange(span.start, span.stop, stack.per_pattern) for stack, span in spans]
         paired = np.repeat([stack.coding == "pair" for stack, _ in spans], [len(each) for each in first])
         return cls(merge(stack for stack, _ in spans), np.concatenate([np.arange(0), *first]), paired > 0)
@@ -41,6 +47,10 @@ class Shown:
 
     def each(self, answer: Callable[[Patterns], Any]) -> NDArray[Any]:
         return answers(self.stacks, answer)
+
+    @cached_property
+    def sensing(self) -> Sensing:
+        return Sensing(self.stacks)
 
     @cached_property
     def extents(self) -> NDArray[np.int32]:
@@ -80,7 +90,7 @@ class Shown:
         return labels
 
     @cached_property
-    def twins(self) -> tuple[Indices, Indices]:
+    def replicates(self) -> tuple[Indices, Indices]:
         """Earlier and later patterns that pass the same light in all: pairs on one extent, or one box."""
         among = np.flatnonzero(self.paired | self.each(lambda stack: stack.solid))
         order = among[np.argsort(self.regions[among], kind="stable")]

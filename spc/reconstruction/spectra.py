@@ -37,7 +37,7 @@ def decode(measurements: Measurements, each: Decoder, general: Decoder) -> Resul
     frames.check(measurements, bytes_per_pixel=24)
     if (found := Components.of(measurements)) is None:
         return each(measurements)
-    mixed = noise.mixed(measurements, found.mixtures)
+    mixed = measurements.mixed(found.mixtures)
     may_be_edge = len(found.spectra) <= 3 or orientation(mixed) is not None
     result = with_error((each if may_be_edge else general)(mixed), "auto", mixed)
     image = found.channels(np.atleast_3d(result.image))
@@ -133,7 +133,7 @@ def _are_alike(table: Floats) -> bool:
 
 def _level(measurements: Measurements, amounts: Floats) -> Floats:
     """The even light that the decoders would see in these `amounts` of the plain columns."""
-    plain = Problem(replace(measurements, values=subspace.plain_columns(measurements), noise=None), True)
+    plain = Problem(measurements.reading(measurements.featureless), True)
     return plain.level * plain.unit @ amounts
 
 

@@ -51,8 +51,7 @@ class Takes:
             return
         self._slow |= "settling" in kinds
         if kinds & {"lag", "slip"} and not probes.found_timing(self._take):
-            case = examine(self._take)[0]
-            self._lag += int(case.lags[-1]) if case else 0
+            self._lag += int(examine(self._take).lags[-1])
 
     def findings(self) -> tuple[Finding, ...]:
         """One of each kind, in the words of its first take, with the exposures of all."""

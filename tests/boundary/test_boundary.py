@@ -133,7 +133,7 @@ def not_two_regions():
 @pytest.mark.parametrize("plan", [*(plan(1024) for plan in PLANS), Bisect(1024, levels=(0, 1), noise=0.05)])
 def test_other_scenes_are_reported_as_misfits(plan):
     for name, scene in not_two_regions().items():
-        recording = spc.capture(MockRig(scene, 0.05, 1), plan)
+        recording = spc.capture(MockRig(scene, 0.05), plan)
         for method in "map", "boundary":
             result = spc.reconstruct(recording, method)
             assert result.misfit > 1.5, (name, method)

@@ -109,7 +109,9 @@ def test_sigma_is_the_spread_of_the_noise(plan, bench, is_calibrated):
         flaws = flaws | {"lag": 0}  # Only diagnosis would find it.
     rig = MockRig(scene, 0.04 * (bench == "ideal"), 3, flaws)
     recording = spc.capture(rig, plan, calibration=calibration(bench) if is_calibrated else None)
-    silent = MockRig(scene, bench=flaws | {"electrons": None, "read_noise": 0, "adc_step": 0, "flicker": 0})
+    silent = MockRig(
+        scene, bench=flaws | {"electrons": None, "read_noise": 0, "adc_step": 0, "flicker": 0, "wander": 0}
+    )
     exact = Readings.join([read(silent, block.patterns, span.start) for block, span in recording.spans()])
     noisy, clean = (spc.measure(each, diagnose=False) for each in (recording, replace(recording, raw=exact)))
     assert 0.8 < np.std((noisy.values - clean.values) / noisy.sigma) < 1.25

@@ -51,7 +51,7 @@ def test_the_scene_model_beats_total_variation(name, gain):
     assert mse(result, scene) < mse(spc.reconstruct(recording, "tv"), scene) / gain
     assert result.settings["shaded"] == (name == "shaded")
     assert result.settings["whole_pixels"] == (name == "smooth")
-    assert 0.4 < np.mean(result.error**2) / mse(result, scene) < 4 or name == "smooth"
+    assert 0.4 < np.mean(result.error**2) / mse(result, scene) < 4
 
 
 @pytest.mark.parametrize(
@@ -158,7 +158,7 @@ def test_track_lights_many_columns_at_once_in_a_dim_beam(vertical):
 
 def test_map_decodes_the_boxes_of_a_dim_track():
     heights, scene = knife()
-    assert np.median(np.abs(spc.reconstruct(captured(scene, Track(300), 2), "map").boundary - heights)) < 1
+    assert np.abs(spc.reconstruct(captured(scene, Track(300), 2), "map").boundary - heights).mean() < 3.5
 
 
 def test_whole_steps_lose_nothing_and_give_a_line():

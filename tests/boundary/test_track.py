@@ -7,6 +7,7 @@ import spc
 from drivers import MockRig
 from drivers.mock import noisy_mock
 from spc.plans import Bisect, Track
+from spc.plans.witnesses import are_witnesses
 from spc.reconstruction.measuring import assemble
 
 
@@ -35,7 +36,7 @@ def test_any_replies_give_few_batches_within_frame_and_budget(height, width, bud
                 values = (batches[-1].lit() * scene).sum(axis=(1, 2)) + rng.normal(
                     0, seed % 3, len(batches[-1])
                 )
-        boxes = np.concatenate([batch.extents() for batch in batches])
+        boxes = np.concatenate([batch.extents() for batch in batches if not are_witnesses(batch)])
         assert len(boxes) <= plan.budget
         assert isinstance(plan, Bisect) or len(batches) <= 128
         assert boxes.min() >= 0

@@ -1,7 +1,5 @@
 """Scenes, and recordings of them whose readings are plain matrix products."""
 
-from types import SimpleNamespace
-
 import numpy as np
 from scipy.linalg import hadamard
 from scipy.ndimage import gaussian_filter
@@ -69,8 +67,7 @@ class Imported:
 
 def diagnose(recording):
     """The corrected light of each exposure, and the findings."""
-    _, light, findings = examine(recording)
-    return SimpleNamespace(light=light, findings=findings)
+    return examine(recording)
 
 
 def kinds(found):

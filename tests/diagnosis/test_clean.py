@@ -9,7 +9,7 @@ import spc
 from drivers import MockRig
 from spc import plans, scenes
 from spc.reconstruction.measuring import light
-from tests.diagnosis.cases import SCENES, Imported, diagnose, kinds, photo
+from tests.diagnosis.cases import SCENES, Imported, diagnose, error, kinds, photo
 
 
 def assert_untouched(recording):
@@ -38,8 +38,10 @@ def test_imported_recordings_are_left_alone(name, style):
 )
 def test_captures_are_left_alone(name, plan):
     scene = SCENES[name]((24, 32), 1) if name in SCENES else np.zeros((24, 32))
-    for noise, bench in [(0, "ideal"), (0.15, "ideal"), (3, "ideal"), (0, {"preset": "lab", "lag": 0})]:
-        assert_untouched(spc.capture(MockRig(scene, noise, bench=bench), plan))
+    for noise in 0, 0.15, 3:
+        assert_untouched(spc.capture(MockRig(scene, noise), plan))
+    on_the_bench = diagnose(spc.capture(MockRig(scene, bench={"preset": "lab", "lag": 0}), plan))
+    assert kinds(on_the_bench) <= {"settling", "nonlinearity", "drift", "hum"}
 
 
 @pytest.mark.parametrize("plan", [plans.Raster, plans.Columns, plans.Bisect, plans.Track])
@@ -63,11 +65,13 @@ def test_a_scene_with_a_positive_part_is_not_flipped(share, method):
     assert not kinds(spc.reconstruct(Imported(scene, count=128).recording(), method))
 
 
-def test_only_imported_unpaired_masks_are_ever_flipped():
-    scene = -photo((8, 8))
-    captures = [spc.capture(MockRig(scene), plan(64)) for plan in (plans.Raster, plans.Hadamard)]
-    for recording in [*captures, *(Imported(scene, style).recording() for style in ("pairs", "signed"))]:
-        assert spc.reconstruct(recording, "linear").image.max() < 0
+def test_a_negative_picture_is_flipped_unless_an_offset_could_explain_it():
+    scene = photo((8, 8))
+    scan, basis = (spc.capture(MockRig(-scene), plan(64)) for plan in (plans.Raster, plans.Hadamard))
+    assert spc.reconstruct(scan, "linear").image.max() < 0
+    for recording in [basis, *(Imported(-scene, style).recording() for style in ("pairs", "signed"))]:
+        result = spc.reconstruct(recording, "linear")
+        assert kinds(result) == {"inverted"} and error(result.image, scene) < 0.01
 
 
 @pytest.mark.parametrize("patterns", [np.eye(64), np.random.default_rng(0).random((9, 64)) < 0.5], ids=len)

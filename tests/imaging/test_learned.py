@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import spc
 from drivers import MockRig
-from spc.decoders.imaging import damped, general, learned, tv
+from spc.decoders.imaging import conjugate_gradients, general, learned, tv
 from spc.decoders.network import denoiser
 from spc.plans import Columns, Hadamard, Rademacher, Raster
 from tests.imaging.test_decoders import from_matrix, measured, photograph, random_masks, rms
@@ -107,7 +107,7 @@ def test_damped_least_squares_matches_the_normal_equations():
     rng = np.random.default_rng(0)
     matrix, values = rng.standard_normal((8, 12), np.float32), rng.standard_normal((2, 8), np.float32)
     forward, adjoint = lambda x: x[:, 0] @ matrix.T, lambda v: (v @ matrix)[:, None]
-    found = damped.correction(forward, adjoint, values, np.array([0.1, 5]), 1e-6, 30)[:, 0]
+    found = conjugate_gradients.solve(forward, adjoint, values, np.array([0.1, 5]), 1e-6, 30).images[:, 0]
     for x, b, damping in zip(found, values, [0.1, 5], strict=True):
         expected = np.linalg.solve(matrix.T @ matrix + damping * np.eye(12), b @ matrix)
         np.testing.assert_allclose(x, expected, atol=1e-4)

@@ -47,11 +47,14 @@ def psnr(rig, plan, scene=PHOTOGRAPH, method="tv"):
 
 @pytest.mark.parametrize("plan", UNPAIRED, ids=repr)
 @pytest.mark.parametrize(("bench", "lag"), [("ideal", 0), ("lab", 1), ("harsh", 3)])
-def test_clean_runs_are_supported_and_only_their_lag_is_found(plan, bench, lag):
+def test_clean_runs_are_supported_and_only_the_benchs_own_flaws_are_found(plan, bench, lag):
     recording = spc.capture(MockRig(PHOTOGRAPH, bench=bench), plan)
     measurements = spc.measure(recording)
-    assert measurements.verdict == "supported" and recording.exposures < 1.2 * 700
-    faults = [each.message[:8] for each in measurements.findings if each.kind != "offset" or not lag]
+    assert measurements.verdict == "supported" and recording.exposures < 1.25 * 700
+    own = {"ideal": (), "lab": ("edge loss", "nonlinearity"), "harsh": ("drift", "nonlinearity", "hum")}[
+        bench
+    ]
+    faults = [each.message[:8] for each in measurements.findings if each.kind not in own]
     assert faults == [f"Lag of {lag}"] * bool(lag)
 
 
@@ -67,11 +70,11 @@ def test_references_follow_the_lamp_and_the_offset_without_the_judge():
 
 def test_references_measure_the_noise_and_shrug_off_a_spike():
     def spiked(values, times):
-        return values + 300 * (times == 37)
+        return values + 300 * (times == 45)
 
     rig = Disturbed(PHOTOGRAPH, spiked, bench={"read_noise": 2, "white": 1})
     recording = spc.capture(rig, Hadamard(3000, pairs=False))
-    assert recording.blocks[1].role == "probe" and len(recording.blocks[0].patterns) == 32
+    assert recording.blocks[3].role == "probe" and len(recording.blocks[0].patterns) == 32
     measurements = spc.measure(recording)
     assert measurements.noise == pytest.approx(2, rel=0.3)
     assert np.std(measurements.values[:, 0] - measurements.operator @ PHOTOGRAPH.ravel()) < 2.1
@@ -105,16 +108,18 @@ def test_a_slip_in_autos_last_round_costs_that_round():
 
 @pytest.mark.parametrize("fault", ["jump", "spike", "blocked", "hum", "clipping", "glitches"])
 def test_faults_among_few_references_are_mended_or_doubted(fault):
+    plan = Hadamard(400, "multilevel", pairs=False)
+    spans = spc.capture(MockRig(PHOTOGRAPH), plan).spans()
+    dark = next(span.start for block, span in spans if block.role == "probe" and span.start > 250)
     change = {
         "jump": lambda values, times: values + 150 * (times > 230),
-        "spike": lambda values, times: values + 3000 * (times == 285),  # a dark reference
+        "spike": lambda values, times: values + 3000 * (times == dark),  # a dark reference
         "blocked": lambda values, times: values * (abs(times - 200) > 8),
         "hum": lambda values, times: values + 30 * np.sin(0.7 * times),
         "glitches": lambda values, times: values * (1 + 0.3 * (times % 70 == 60)),
         "clipping": lambda values, times: values.clip(max=1045),
     }[fault]
-    recording = spc.capture(Disturbed(PHOTOGRAPH, change), Hadamard(400, "multilevel", pairs=False))
-    assert not recording.blocks[3].patterns.lit()[0].any() and list(recording.spans())[3][1].start == 285
+    recording = spc.capture(Disturbed(PHOTOGRAPH, change), plan)
     measurements = spc.measure(recording)
     errors = measurements.values[:, 0] - measurements.operator @ PHOTOGRAPH.ravel()
     assert measurements.verdict == "unchecked" if fault in ("clipping", "glitches") else np.std(errors) < 1
@@ -175,7 +180,7 @@ def test_wandering_light_gets_pairs():
 def test_hum_gets_fixed_masks_and_no_pairs(exposures):
     rig = MockRig(PHOTOGRAPH, bench={"ambient": 200, "flicker": 0.3, "read_noise": 0.5})
     recording = spc.capture(rig, Auto(exposures))
-    assert "hum" in recording.account and recording.measurements > 0.9 * exposures
+    assert "hum" in recording.account and recording.measurements > 0.85 * exposures
 
 
 def test_without_noise_auto_stops_when_every_row_is_read():

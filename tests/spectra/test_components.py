@@ -12,7 +12,6 @@ import spc
 from benchmarks.cubes import cube, materials, patches
 from drivers import MockRig
 from spc.decoders.spectral import subspace
-from spc.reconstruction import noise
 from spc.reconstruction.spectra import Components
 
 
@@ -83,7 +82,7 @@ def test_noise_that_the_channels_share_is_not_averaged_away():
     recording = captured(np.ones((16, 16, 16)), 1, 256)
     flicker = np.random.default_rng(0).normal(size=(512, 1))
     recording = replace(recording, raw=spc.Readings.of(recording.readings + flicker))
-    mean = noise.mixed(spc.measure(recording, diagnose=False), np.full((16, 1), 1 / 16))
+    mean = spc.measure(recording, diagnose=False).mixed(np.full((16, 1), 1 / 16))
     assert mean.noise.mean() == pytest.approx(np.sqrt(2 * (1 + 1 / 16)), rel=0.15)
 
 

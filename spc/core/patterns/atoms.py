@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from spc._support.limits import Shape
 from spc.core.patterns.base import Patterns
 from spc.errors import InputError
+from spc.operators import borders
+from spc.operators.borders import Ring
 from spc.operators.hadamard import next_power_of_two
 from spc.operators.sensing import Product, Recoded
 from spc.operators.tiles import MixedAtoms, Tiling
@@ -45,6 +47,11 @@ class Atoms(Patterns):
 
     def peers(self) -> NDArray[np.intp]:
         return self.atoms.astype(np.intp)
+
+    def borders(self, scenes: NDArray[np.float64], ring: Ring) -> NDArray[np.float64]:
+        return borders.of_atoms(
+            self.tiling, self.atoms.astype(np.intp), self.rows.astype(np.intp), scenes, ring
+        )
 
     def product(self) -> Product:
         signed = MixedAtoms(self.tiling, self.atoms.astype(np.intp), self.rows.astype(np.intp))

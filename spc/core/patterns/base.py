@@ -11,7 +11,11 @@ from numpy.typing import NDArray
 
 from spc._support.limits import Shape
 from spc.errors import InputError
+from spc.operators import borders
+from spc.operators.borders import Ring
 from spc.operators.sensing import Dense, Product
+
+_CHUNK_PIXELS = 1 << 22
 
 Coding = Literal["mask", "pair", "signed"]
 """How readings relate to a pattern.
@@ -50,6 +54,11 @@ class Patterns(ABC):
         return False
 
     @property
+    def binary(self) -> bool:
+        """Whether each reading was of one mask of on and off mirrors."""
+        return self.coding != "signed"
+
+    @property
     def carries_offset(self) -> bool:
         """Whether a value is one reading of light, and so includes what the detector reads in the dark."""
         return self.coding == "mask"
@@ -67,6 +76,15 @@ class Patterns(ABC):
         if self.coding == "mask":
             return self.product().forward(np.ones((1, *self.shape)))[0]
         return self.extents()[:, 2:].prod(axis=1, dtype=np.float64)
+
+    def borders(self, scenes: NDArray[np.float64], ring: Ring) -> NDArray[np.float64]:
+        """For each of `scenes` and each pattern: the light of both pixels, summed over unlike neighbours.
+
+        Neighbours lie one of the `ring`'s steps apart. A mask and its complement have the same borders.
+        """
+        step = max(_CHUNK_PIXELS // (self.shape[0] * self.shape[1]), 1)
+        chunks = (self[first : first + step].lit() for first in range(0, len(self), step))
+        return borders.of_masks(chunks, scenes, ring)
 
     def peers(self) -> NDArray[np.intp]:
         """One positive label for patterns that differ only by random signs, and so read alike; else 0."""

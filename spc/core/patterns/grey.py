@@ -20,6 +20,10 @@ class Grey(Patterns):
     weights: NDArray[np.float64]
     coding: Coding = field(default="signed", kw_only=True)
 
+    @property
+    def binary(self) -> bool:
+        return False
+
     def lit(self) -> NDArray[np.bool_]:
         raise InputError("Patterns with grey weights have no 0/1 masks.")
 

@@ -22,6 +22,10 @@ class Sinusoids(Patterns):
     rows: NDArray[np.uint32]
     coding: Coding = field(default="signed", kw_only=True)
 
+    @property
+    def binary(self) -> bool:
+        return False
+
     def lit(self) -> NDArray[np.bool_]:
         raise InputError("Grey fringes have no 0/1 masks.")
 

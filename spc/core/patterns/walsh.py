@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spc.core.patterns.base import Patterns
-from spc.operators import hadamard
+from spc.operators import borders, hadamard
+from spc.operators.borders import Ring
 from spc.operators.sensing import Product, Recoded
 
 
@@ -28,6 +29,9 @@ class HadamardRows(Patterns):
 
     def lit(self) -> NDArray[np.bool_]:
         return self.basis.lit(self.rows).reshape(-1, *self.shape)
+
+    def borders(self, scenes: NDArray[np.float64], ring: Ring) -> NDArray[np.float64]:
+        return borders.of_hadamard(self.basis, scenes, ring)[:, self.rows]
 
     def product(self) -> Product:
         from spc.operators.walsh import WalshRows

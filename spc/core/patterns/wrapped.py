@@ -21,6 +21,10 @@ class Wrapped(Patterns):
         return self.inner.solid
 
     @property
+    def binary(self) -> bool:
+        return self.inner.binary
+
+    @property
     def carries_offset(self) -> bool:
         return self.inner.carries_offset
 

@@ -17,7 +17,6 @@ from spc.decoders.edges.priors import NONE, Group, Posterior, spectra
 from spc.decoders.edges.samples import Floats
 from spc.decoders.edges.scene import BEAM_TERMS, POWERS, Scene, times_terms
 from spc.decoders.edges.weights import Weights
-from spc.operators.sensing import Sensing
 
 _WIDEST = 1 / 12
 """The widest blur, as a share of the frame. Beyond it an edge is shading."""
@@ -33,10 +32,9 @@ class Readings:
     def __init__(self, measurements: Measurements, mix: Floats, levels_given: bool = False) -> None:
         self.levels_given = levels_given
         self.measurements, self.mix, self.signal = measurements, mix, measurements.values @ mix
-        self.sensing, self.weights = Sensing(measurements.patterns, measurements.flat), Weights(measurements)
+        self.sensing, self.weights = measurements.sensing, Weights(measurements)
         self.nuisance = measurements.nuisance / np.abs(measurements.nuisance).max(axis=0)
-        self.energy = measurements.each(lambda stack: stack.energy())
-        self.total = self.sensing.forward(np.ones((1, *measurements.shape)))[0]
+        self.energy, self.total = measurements.energy, measurements.uniform
         measured = 0 * self.energy if measurements.noise is None else measurements.noise**2 @ mix**2
         # As in `levels.Model`. A balanced pattern reads nothing from a patch of wrong level.
         patchy = np.maximum(self.total**2 - 9 * self.energy, 0)

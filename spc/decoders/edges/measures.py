@@ -1,13 +1,12 @@
 """A fitted scene as a result, with what people measure on an edge: its place, width, angle and profile."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
-from spc.core.result import Result
+from spc.core.result import Known, Result
 from spc.decoders.edges.curves import SLOPE_SMOOTHING
 from spc.decoders.edges.laplace import Fitted, Readings, light_responses
 from spc.decoders.edges.priors import Group, Posterior, spectra
@@ -49,7 +48,7 @@ def described(readings: Readings, fitted: Fitted) -> Result:
         image,
         "outlines" if scene.curves.vertical is None else "boundary",
         settings,
-        uncertainty=partial(_distance, image, error),
+        uncertainty=Known(image, error),
         edge_width=width,
         edge_spread=None if scene.hard else _edge_spread(readings, fitted),
         outlines=scene.curves.outlines(scene.heights),
@@ -137,10 +136,6 @@ def _error(fitted: Fitted) -> Floats:
     spread = (scene.variances * 2 * broad / (broad + sharp))[rim.nodes]
     variance.flat[rim.pixels] += spread * (rim.cover[1] * scene.contrast.flat[rim.pixels]) ** 2
     return np.sqrt(variance)
-
-
-def _distance(mean: Floats, error: Floats, image: Floats) -> Floats:
-    return np.hypot(error, image - mean)
 
 
 def _edge_spread(readings: Readings, fitted: Fitted) -> Floats | None:

@@ -8,6 +8,7 @@ from scipy.ndimage import gaussian_filter
 
 from spc.core.measurements import Measurements
 from spc.core.result import Result
+from spc.decoders.contest import Candidate
 from spc.decoders.edges import laplace, leftovers, measures, segmentation, steps
 from spc.decoders.edges.curves import Curves, traced
 from spc.decoders.edges.fitting import Decoded, notes
@@ -69,6 +70,13 @@ class Explained:
         ratio = np.linalg.norm(self.readings.mix) / np.linalg.norm(mix)
         jumps = (len(self.fitted.scene.curves.pieces) - 1) * np.log(len(self.fitted.scene.heights))
         return float(self.fitted.evidence + len(self.readings.signal) * np.log(ratio) - jumps)
+
+    def entered(self) -> Candidate:
+        """The picture, with the residuals that it would leave if each reading were left out in turn."""
+        result, measurements = self.result(), self.readings.measurements
+        residuals = measurements.values - measurements.predicted(result.image)
+        residuals -= measurements.nuisance @ np.linalg.lstsq(measurements.nuisance, residuals)[0]
+        return Candidate(result, residuals.T / (1 - self.fitted.leverage))
 
     def result(self) -> Result:
         result, ratio = (

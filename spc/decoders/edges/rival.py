@@ -15,7 +15,6 @@ from spc.decoders.edges import sums
 from spc.decoders.edges.fitting import Decoded
 from spc.decoders.edges.levels import log_likelihood, predictable
 from spc.decoders.edges.samples import Floats, Indices, Samples
-from spc.operators.sensing import Sensing
 
 _MODES = 120
 _FINE_DETAIL = 0.01
@@ -69,16 +68,14 @@ class Photograph:
 
     def __init__(self, measurements: Measurements) -> None:
         self._measurements = measurements
-        self._sensing = sensing = Sensing(measurements.patterns, measurements.flat)
+        self._sensing = sensing = measurements.sensing
         down, across, frequency = _coarsest(measurements.shape)
         self._rows = (_cosines(measurements.shape[0], down.max())[:, down] / frequency).T.astype(np.float32)
         self._columns = _cosines(measurements.shape[1], across.max())[:, across].T.astype(np.float32)
         parts = np.array_split(np.arange(len(down)), 8)
         pictures = (self._rows[part, :, None] * self._columns[part, None] for part in parts if len(part))
         self._modes = np.vstack([*map(sensing.forward, pictures)]).T.astype(np.float64)
-        total = sensing.forward(np.ones((1, *measurements.shape)))[0]
-        self._known = np.column_stack([total, measurements.nuisance])
-        self.energy = measurements.each(lambda stack: stack.energy())
+        self._known, self.energy = measurements.featureless, measurements.energy
 
     def regression(
         self, mix: Floats, variance: Floats | None = None, less: Floats | float = 0.0

@@ -13,7 +13,7 @@ from scipy.ndimage import gaussian_filter, median_filter
 from spc._support import seeded
 from spc.core.measurements import Floats, Measurements
 from spc.decoders.film.motion import Motion
-from spc.decoders.imaging import damped, frames
+from spc.decoders.imaging import conjugate_gradients, frames
 from spc.decoders.imaging.bases import Pixels
 from spc.decoders.imaging.forecast import coarse_to_fine
 from spc.decoders.imaging.hold_out import HoldOut
@@ -138,9 +138,9 @@ class _Restoration:
     def _fit(self, pictures: Singles, dampings: Singles) -> Singles:
         def correction(problem: Problem, images: Singles, smear: Singles, damping: Singles) -> Singles:
             residuals = problem.data - smear - problem.forward(images)
-            return damped.correction(
+            return conjugate_gradients.solve(
                 problem.forward, problem.adjoint, residuals, damping, _TOLERANCE, _ITERATIONS
-            )
+            ).images
 
         images, dampings = self._black + self._span * pictures, _LESS_DAMPING * self._surplus * dampings
         return (

@@ -4,6 +4,7 @@ import numpy as np
 
 from spc.core.measurements import Floats, Measurements
 from spc.core.result import Result
+from spc.decoders.contest import Candidate
 from spc.decoders.imaging import learned, regularised
 from spc.decoders.imaging.bases import Cosines, Pixels
 from spc.decoders.imaging.hold_out import FEWEST_READINGS, HoldOut
@@ -16,13 +17,17 @@ _PRIORS = TotalVariation(), Splines(), Cosines(), Pixels()
 
 
 def decode(measurements: Measurements) -> Result:
-    """Total variation, unless an l1 prior or the network predicts held-out readings better."""
+    return entered(measurements).result
+
+
+def entered(measurements: Measurements) -> Candidate:
+    """The network's picture, unless total variation or an l1 prior predicts held-out readings better."""
     if measurements.noise_law is not None:
         from spc.decoders.imaging import photons
 
         if photons.suits(measurements):
-            return photons.decode(measurements)
-    return regularised.decode(measurements, _PRIORS, None, None, learned.challenge)
+            return photons.entered(measurements)
+    return regularised.entered(measurements, _PRIORS, None, learned.contested)
 
 
 def noise(measurements: Measurements) -> Floats:

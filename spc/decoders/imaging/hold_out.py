@@ -4,12 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spc._support import seeded
+from spc.decoders import contest
+from spc.decoders.contest import FOLDS
 from spc.decoders.imaging.prior import Images, Singles
 from spc.decoders.imaging.problem import Problem
 
 FEWEST_READINGS = 16
 
-_FOLDS = 8
 _ENOUGH_HELD, _MOST_HELD = 128, 8192
 _SMALL_FRAME = 1 << 12
 _COARSE = 8
@@ -19,7 +20,7 @@ _ROUNDING = 1e-12
 class HoldOut:
     """A problem less one fold of its readings. A small one is repeated as channels, each less another fold.
 
-    Given `held`, it is less just those readings.
+    Given `held`, shaped ([folds,] readings), it is less just those readings.
 
     `count` is the number of readings that judge each channel, and `variance` their spread about the
     prediction of a uniform picture.
@@ -27,7 +28,10 @@ class HoldOut:
 
     def __init__(self, whole: Problem, held: NDArray[np.bool_] | None = None) -> None:
         self.whole, self.channels = whole, len(whole.level)
-        self._held = _in_folds(whole) if held is None else np.tile(held, (1, self.channels, 1))
+        if held is None:
+            self._held = in_folds(whole)
+        else:
+            self._held = np.atleast_2d(held)[:, None].repeat(self.channels, axis=1)
         self.repeats = len(self._held)
         self.count = max(np.count_nonzero(self._held) / self.channels, 1)
         self.problem = whole.omitting(np.concatenate(self._held))
@@ -52,8 +56,11 @@ class HoldOut:
         variance = self.variance @ shares
         return float(1 - errors @ shares / variance) if variance > 1e-5 else None
 
+    def lead(self, challenger: Images, incumbent: Images) -> contest.Lead:
+        return contest.lead(self.residuals(challenger), self.residuals(incumbent), _ROUNDING**0.5)
+
     def evidence(self, errors: Singles, rival_errors: Singles) -> float:
-        """The log-likelihood ratio in favour of the rival, counting no more readings than matter."""
+        """The log-likelihood ratio for a rival weight of one prior, counting no more readings than matter."""
         readings = min(self.count * self.channels, 4 * _ENOUGH_HELD)
         return readings / 2 * float(np.log(errors / rival_errors).mean())
 
@@ -66,7 +73,7 @@ def strengths(problem: Problem) -> Singles:
     return np.square(problem.responses(probes)).sum(axis=0)
 
 
-def _in_folds(problem: Problem) -> NDArray[np.bool_]:
+def in_folds(problem: Problem, enough: int = _ENOUGH_HELD) -> NDArray[np.bool_]:
     """The readings to hold out, shaped (repeats, channels, readings).
 
     Repeats of one pattern share a fold, or one would give the other away. Nothing could stand in for coarse
@@ -74,9 +81,9 @@ def _in_folds(problem: Problem) -> NDArray[np.bool_]:
     """
     strength, channels = strengths(problem), len(problem.level)
     distinct, ranks = np.unique(strength, return_inverse=True)
-    count = max(_FOLDS, len(distinct) // _MOST_HELD)
+    count = max(FOLDS, len(distinct) // _MOST_HELD)
     folds = seeded.permutation(2, len(distinct))[ranks] % count
     folds[strength > _COARSE * np.median(distinct)] = -1
-    wanted = max(_ENOUGH_HELD * count / np.count_nonzero(folds >= 0), _SMALL_FRAME / problem.points)
+    wanted = max(enough * count / np.count_nonzero(folds >= 0), _SMALL_FRAME / problem.points)
     repeats = int(np.clip(round(wanted / channels), 1, count))
     return folds == (np.add.outer(np.arange(repeats), np.arange(channels)) % count)[..., None]

@@ -32,8 +32,11 @@ class Lattice:
         frame, patterns = measurements.shape, measurements.patterns
         covered = _covered(measurements)
         rows, columns = np.flatnonzero(covered.any(axis=1)), np.flatnonzero(covered.any(axis=0))
-        flat = None if measurements.flat is None else measurements.flat[np.ix_(rows, columns)]
-        self.sensing = Sensing([stack.cropped(covered) for stack in patterns], flat)
+        if (len(rows), len(columns)) == frame:
+            self.sensing = measurements.sensing
+        else:
+            flat = None if measurements.flat is None else measurements.flat[np.ix_(rows, columns)]
+            self.sensing = Sensing([stack.cropped(covered) for stack in patterns], flat)
         samples = int(np.count_nonzero(covered))
         only_boxes = all(stack.solid for stack in patterns)
         if only_boxes:

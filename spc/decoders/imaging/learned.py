@@ -7,21 +7,17 @@ import numpy as np
 
 from spc.core.measurements import Measurements
 from spc.core.result import Result
-from spc.decoders.imaging import damped, regularised
-from spc.decoders.imaging.bases import Cosines
-from spc.decoders.imaging.forecast import Recipe, forecast
+from spc.decoders.imaging import conjugate_gradients, regularised
+from spc.decoders.imaging.forecast import Recipe
 from spc.decoders.imaging.hold_out import HoldOut
 from spc.decoders.imaging.prior import Images, Singles
 from spc.decoders.imaging.problem import Problem
-from spc.decoders.imaging.selection import CONVINCING, Choice
 from spc.decoders.imaging.total_variation import TotalVariation
 from spc.decoders.network import loop
 from spc.decoders.network.denoiser import denoise
 
 _TOLERANCE, _ITERATIONS = 0.03, 8
 _QUANTILES = np.array([0, 0.001, 0.999, 1], np.float32)
-_EXACT = 0.05
-"""The share of the readings' spread that a few conjugate gradients may leave of an exact fit."""
 _RAMPS = 0.08
 """Edges that fall anywhere make a quarter of the squared steps between cells go on into the next."""
 _SHORTEST_SIDE = 24
@@ -31,43 +27,40 @@ _NOT_USED = "The network was not used, as the readings fix every pixel or are to
 
 def decode(measurements: Measurements) -> Result:
     """Starts from the picture of least total variation, and needs no setting."""
-    result = regularised.decode(measurements, [TotalVariation()], None, None, partial(challenge, forced=True))
+    result = regularised.entered(measurements, [TotalVariation()], None, _unopposed).result
     if result.method == "learned":
         return result
     return replace(result, method="learned", notes=(*result.notes, _NOT_USED))
 
 
-def challenge(
-    hold_out: HoldOut, best: Choice, forced: bool = False
-) -> tuple[Images, float | None, Singles] | None:
-    """The network's pictures, their fit and their held-out residuals; None if `best` stands.
+def contested(test: HoldOut, start: Images, recipe: Recipe) -> tuple[Images, Images] | None:
+    """The network's pictures with and without the held readings; None if the convex `start` predicts better.
 
-    A network can invent detail, so it must predict readings that it was not given. If it does so only a
-    little better than `best`, it must also reproduce those that it was given, to within their noise.
+    The network is the incumbent, as it is the best on average. It can invent detail, so any lead will do,
+    even a blank picture's.
     """
-    whole, recipe = hold_out.whole, best.recipe
-    if not (forced or _worth_trying(hold_out, best)):
+    if not suits(test.whole.shape, test.channels):
         return None
-    test, start = forecast(whole, recipe) or (hold_out, best.solver.images)
     trial = _improved(test.problem, start, loop.ROUGH, recipe)
-    errors = test.errors(trial)
-    evidence = test.evidence(np.minimum(test.errors(start), test.variance), errors)
-    has_edges = recipe.prior.basis != Cosines.basis and test.evidence(test.variance, errors) > CONVINCING
-    blocky = has_edges and _cuts_unseen_cells(whole, start)
-    if evidence <= 0 and not (forced or blocky):
+    behind = [test.lead(rival, trial).nats > 0 for rival in (start, test.problem.uniform_pictures())]
+    if behind[1] or (behind[0] and not (recipe.prior.local and _cuts_unseen_cells(test.whole, start))):
         return None
-    images = _improved(whole, trial[: test.channels], loop.FINE, recipe)
-    if not (forced or evidence > CONVINCING or _within(whole, images, recipe.noise)):
-        return None
-    # Forecasts are harder than the predictions that `fit` stands for, so there the start's fit is kept.
-    return images, hold_out.fit(errors if test is hold_out else best.errors), test.residuals(trial)
+    return _finished(test, trial, recipe), trial
 
 
-def _worth_trying(hold_out: HoldOut, best: Choice) -> bool:
-    """Whether the picture is of a size for the network, and the readings show more than a blank."""
-    whole = hold_out.whole
-    blank = whole.uniform_pictures()
-    return suits(whole.shape, hold_out.channels) and not _within(whole, blank, best.noise)
+def _unopposed(test: HoldOut, start: Images, recipe: Recipe) -> tuple[Images, Images]:
+    trial = _improved(test.problem, start, loop.ROUGH, recipe)
+    return _finished(test, trial, recipe), trial
+
+
+def _finished(test: HoldOut, trial: Images, recipe: Recipe) -> Images:
+    """The pictures from all the readings."""
+    whole, start = test.whole, trial[: test.channels]
+    residuals, detail = (whole.data - whole.forward(each) for each in (start, whole.uniform_pictures()))
+    # The start sets the network's scale, and is nearly blank if a held row was all that a grating showed.
+    if (np.mean(residuals**2, axis=1) > np.mean(detail**2, axis=1) / 2 + recipe.noise**2).any():
+        start = start + whole.adjoint(residuals) / np.float32(whole.gain)
+    return _improved(whole, start, loop.FINE, recipe)
 
 
 def _cuts_unseen_cells(problem: Problem, start: Images) -> bool:
@@ -76,8 +69,6 @@ def _cuts_unseen_cells(problem: Problem, start: Images) -> bool:
     A convex prior leaves such cells flat, and no held-out reading can show that they are not.
     """
     height, width = (length // 2 * 2 for length in problem.shape)
-    if not height * width:
-        return False
     signs = np.random.default_rng(0).standard_normal((height // 2, width // 2), np.float32)
     probes = np.zeros((2, *problem.shape), np.float32)
     probes[:, :height, :width] = np.kron(signs, [[[1, 0], [0, -1]], [[1, 0], [0, 1]]])
@@ -90,13 +81,6 @@ def _cuts_unseen_cells(problem: Problem, start: Images) -> bool:
 
 def suits(shape: tuple[int, int], channels: int) -> bool:
     return min(shape) >= _SHORTEST_SIDE and shape[0] * shape[1] * channels <= _MOST_POINTS
-
-
-def _within(problem: Problem, images: Images, noise: Singles) -> bool:
-    """Whether the pictures reproduce the readings to within their noise, by a chi-squared test."""
-    residuals = problem.forward(images) - problem.data
-    excess = np.mean(np.square(residuals) / (noise[:, None] ** 2 + _EXACT**2)) - 1
-    return bool(excess < 4 * (2 / residuals.size) ** 0.5)
 
 
 def black_and_span(pictures: Images, sigma: Singles) -> tuple[Singles, Singles]:
@@ -114,11 +98,11 @@ def _improved(problem: Problem, start: Images, stage: loop.Pass, recipe: Recipe)
     sigma = np.resize(recipe.noise / surplus**0.5, (len(start), 1, 1))
     black, span = black_and_span(start, sigma)
     floor = -black / span if recipe.nonnegative else np.float32(-np.inf)
-    solve = partial(damped.correction, problem.forward, problem.adjoint)
+    solve = partial(conjugate_gradients.solve, problem.forward, problem.adjoint)
 
     def fit(pictures: Images, damping: Singles) -> Images:
         residuals = problem.data - problem.forward(black + span * pictures)
-        return pictures + solve(residuals, surplus * damping, _TOLERANCE, _ITERATIONS) / span
+        return pictures + solve(residuals, surplus * damping, _TOLERANCE, _ITERATIONS).images / span
 
     def prior(pictures: Images, levels: Singles, step: int) -> Images:
         return np.maximum(denoise(pictures, levels, step), floor)

@@ -1,14 +1,13 @@
 """The least-squares picture of smallest norm, by conjugate gradients in double precision."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from spc._support import seeded
 from spc.core.measurements import Measurements
-from spc.decoders.imaging.vectors import dot
-from spc.operators.sensing import Sensing
+from spc.decoders.imaging import conjugate_gradients
 
 Doubles = NDArray[np.float64]
 
@@ -34,7 +33,7 @@ def least_squares(measurements: Measurements, patient: bool = True) -> LeastSqua
     """Unless `patient`, stop after the few iterations that well-conditioned patterns need."""
     shape, flat, values = measurements.shape, measurements.flat, measurements.values.T
     # Solving for flat * scene keeps orthogonal patterns orthogonal.
-    sensing = Sensing(measurements.patterns, None if flat is None else (flat > 0).astype(float))
+    sensing = (measurements if flat is None else replace(measurements, flat=(flat > 0).astype(float))).sensing
     seen = sensing.adjoint(seeded.uniform(0, np.arange(len(sensing)))[None])[0] != 0
     unknowns = int(np.count_nonzero(seen))
     probe = (seeded.uniform(1, np.arange(seen.size)).reshape(shape) - 0.5) * seen
@@ -46,7 +45,10 @@ def least_squares(measurements: Measurements, patient: bool = True) -> LeastSqua
     if measurements.offset.any():
         extras["level"], extras["offset"] = sensing.forward(np.ones((1, *shape)))[0], measurements.offset
     most = (5000 if unknowns <= 1024 else 500) if patient else 100
-    images, misfit, converged = _conjugate_gradients(sensing, np.vstack([values, *extras.values()]), most)
+    table = np.vstack([values, *extras.values()])
+    images, misfit, converged = conjugate_gradients.solve(
+        sensing.forward, sensing.adjoint, table, np.zeros(len(table)), _TOLERANCE, most
+    )
     solved = dict(zip(extras, images[len(values) :], strict=True))
     images, misfit, leftover = images[: len(values)], misfit[: len(values)], misfit[-1]
 
@@ -86,23 +88,3 @@ def _evident_offsets(images: Doubles, offset: Doubles, level: Doubles, rank: int
     rest = pictures - np.outer(pictures @ level, level) - np.outer(offsets, mark)
     chance = np.linalg.norm(rest, axis=1) / np.sqrt((rank - 2) * (mark @ mark))
     return np.where(np.abs(offsets) > _SIGNIFICANT * chance, offsets, 0)
-
-
-def _conjugate_gradients(sensing: Sensing, values: Doubles, most: int) -> tuple[Doubles, Doubles, bool]:
-    """CGLS for every row of `values` at once: the pictures, their residuals, and whether all converged."""
-    residuals = values.copy()
-    direction = sensing.adjoint(residuals).reshape(len(values), -1)
-    images, slope = np.zeros(direction.shape), dot(direction, direction)
-    goal = _TOLERANCE**2 * slope
-    for _ in range(most):
-        if not (active := slope > goal).any():
-            break
-        change = sensing.forward(direction.reshape(-1, *sensing.shape))
-        step = np.divide(slope, dot(change, change), out=np.zeros_like(slope), where=active)[:, None]
-        images += step * direction
-        residuals -= step * change
-        gradient = sensing.adjoint(residuals).reshape(len(values), -1)
-        slope, previous = dot(gradient, gradient), slope
-        direction *= np.divide(slope, previous, out=np.zeros_like(slope), where=active)[:, None]
-        direction += gradient
-    return images.reshape(-1, *sensing.shape), residuals, bool((slope <= goal).all())

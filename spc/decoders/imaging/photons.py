@@ -4,14 +4,13 @@ No reading can be held out of a scan without leaving a hole. The noise is known,
 estimate of the error takes the place of held-out readings, and weighs the network against total variation.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.ndimage import gaussian_filter, grey_opening
 from scipy.optimize import nnls
 
 from spc.core.measurements import Floats, Measurements
-from spc.core.result import Result
+from spc.core.result import Known, Result
+from spc.decoders.contest import Candidate
 from spc.decoders.imaging import frames, learned
 from spc.decoders.imaging.total_variation import TotalVariation
 from spc.decoders.network.denoiser import denoise
@@ -40,7 +39,8 @@ def suits(measurements: Measurements) -> bool:
     return bool(whole and learned.suits(shape, len(law[1])))
 
 
-def decode(measurements: Measurements) -> Result:
+def entered(measurements: Measurements) -> Candidate:
+    """The picture, with the residuals that it would leave on readings that it had not seen."""
     assert measurements.noise_law is not None
     dark, photon = measurements.noise_law[:, :, None, None]
     rows, columns = measurements.each(lambda stack: stack.extents()).T[:2]
@@ -55,7 +55,7 @@ def decode(measurements: Measurements) -> Result:
     counts = _mean_count(clean)
     error = np.hypot(*(_mean_count(clean + sign * spread) - counts for sign in (1, -1))) / 2**0.5
     image, share = frames.picture((counts - background) * unit), shares[:, : len(_LEVELS)].sum(axis=1)
-    return Result(
+    result = Result(
         image,
         "learned" if share.any() else "tv",
         {
@@ -64,27 +64,11 @@ def decode(measurements: Measurements) -> Result:
             "freedom": float(freedom.mean()),
         },
         float(1 - (1 + np.mean(spread**2)) / roots.var(axis=(1, 2)).mean()),
-        uncertainty=_Uncertainty(image, frames.picture(error * unit)),
+        uncertainty=Known(image, frames.picture(error * unit)),
     )
-
-
-def beats(measurements: Measurements, picture: Result, rigid: Result) -> bool:
-    """Whether our `picture` would predict another scan better than one with few parameters (Mallows's Cp)."""
-
-    def misfit(result: Result) -> float:
-        predicted = measurements.operator @ result.image.reshape(len(measurements), -1)
-        return float(np.mean(((predicted - measurements.values) / measurements.sigma) ** 2))
-
-    return bool(misfit(picture) + 2 * picture.settings["freedom"] < misfit(rigid))
-
-
-@dataclass(frozen=True, eq=False)
-class _Uncertainty:
-    image: Floats
-    error: Floats
-
-    def __call__(self, image: Floats) -> Floats:
-        return np.hypot(self.error, image - self.image)
+    # Generalised cross-validation: each pixel follows its own reading by its degrees of freedom.
+    residuals = (measurements.values - measurements.predicted(image)).T
+    return Candidate(result, residuals / (1 - freedom[:, None]).clip(_NUDGE))
 
 
 def _cleaned(roots: Floats) -> tuple[Floats, Floats, Floats, float]:

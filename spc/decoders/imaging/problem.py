@@ -22,8 +22,8 @@ _PRECISE = 0.25
 class Problem:
     """The misfit `|forward(x) - data|^2 / 2` of pictures x, one for each channel, in units of `unit`.
 
-    Each pattern is scaled to unit norm, or to less as far as its value is noisier than others. The nuisance
-    is projected out, and the strong response of 0/1 masks to the mean level is turned down to that of any
+    Coloured noise is whitened. Each pattern is scaled to unit norm, or to less as far as its value is noisier
+    than others. The nuisance is projected out, and the strong response of 0/1 masks to the mean level is turned down to that of any
     other direction. `data` has a spread of about 1.
 
     rate:   measurements for each point of the lattice.
@@ -37,18 +37,18 @@ class Problem:
         self.lattice = lattice = Lattice(measurements, local)
         self.shape, self.points = lattice.shape, lattice.shape[0] * lattice.shape[1]
         self.rate = len(measurements) / self.points
-        uniform = lattice.forward(np.ones((1, *self.shape), np.float32))[0].astype(float)
+        self._coloured = coloured = measurements.coloured
+        uniform = self._whitened(lattice.forward(np.ones((1, *self.shape), np.float32)))[0].astype(float)
+        values = measurements.values if coloured is None else measurements.values + coloured.removed
         norms, noise = _norms(measurements, lattice.pixels_per_point), measurements.noise
         if noise is not None:
             norms *= _excess_noise(noise / norms[:, None])
-        nuisance = _orthonormal(measurements.nuisance.T / norms)
+        nuisance = _orthonormal(self._whitened(measurements.nuisance.T) / norms)
         # Masks that all light about equally many mirrors cannot tell an offset from a brighter scene.
         if measurements.offset.any() and np.sum(without(nuisance[0], uniform / norms) ** 2) < 2:
             nuisance = nuisance[1:]
-        values, uniform = (
-            _outside(nuisance, measurements.values.T / norms),
-            _outside(nuisance, uniform / norms),
-        )
+        values = _outside(nuisance, self._whitened(values.T) / norms)
+        uniform = _outside(nuisance, uniform / norms)
 
         energy = float(dot(uniform, uniform))
         self.sees_level = energy > _FAINT
@@ -65,6 +65,9 @@ class Problem:
         self._nuisance = nuisance[:, None].astype(np.float32)
         self._balance(energy / self.points)
         self.gain, self.slope = self._gains()
+
+    def _whitened(self, series: Floats) -> Floats:
+        return series if self._coloured is None else self._coloured.whitened(series)
 
     def _balance(self, level_gain: float) -> None:
         """Keep every reading, and let the mean level weigh no more than the strongest other direction."""
@@ -100,13 +103,19 @@ class Problem:
 
     def responses(self, images: Images) -> Singles:
         """What every unit-norm pattern would read."""
-        return self.lattice.forward(images) * self._scales
+        return self._whitened(self.lattice.forward(images)) * self._scales
 
     def forward(self, images: Images) -> Singles:
         return self.weigh(self.responses(images))
 
     def adjoint(self, values: Singles) -> Images:
-        return self.lattice.adjoint(self.weigh(values) * self._scales)
+        values = self.weigh(values) * self._scales
+        return self.lattice.adjoint(values if self._coloured is None else self._coloured.adjoint(values))
+
+    def in_value_units(self, errors: Singles) -> NDArray[np.float64]:
+        """`errors` as residuals of the values themselves: under coloured noise, given the values before."""
+        scales = self.norms if self._coloured is None else self.norms * self._coloured.deviations
+        return -errors * scales * self.unit[:, None]
 
     def uniform_pictures(self) -> Images:
         """The best pictures without any detail."""
@@ -144,7 +153,7 @@ def _units(deviations: Floats, level: Floats) -> NDArray[np.float64]:
 
 def _norms(measurements: Measurements, pixels_per_point: float) -> NDArray[np.float64]:
     """The norm of each pattern. Empty ones count as the smallest."""
-    squares = measurements.each(lambda stack: stack.energy())
+    squares = measurements.energy.copy()
     # On a coarse lattice, a solid box weighs each point by all the pixels that it has there.
     squares *= np.where(measurements.each(lambda stack: stack.solid), squares.clip(1, pixels_per_point), 1)
     real = squares > 1e-9 * squares.max()

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from spc.decoders.imaging.forecast import Recipe
 from spc.decoders.imaging.hold_out import HoldOut
 from spc.decoders.imaging.primal_dual import Solver
-from spc.decoders.imaging.prior import Prior, Singles
+from spc.decoders.imaging.prior import Images, Prior, Singles
 
 _STRIDE, _STEPS = 3.0, 11
 _TOLERANCE, _ITERATIONS, _TRIAL_ITERATIONS = 0.025, 60, 4
@@ -21,25 +21,28 @@ CONVINCING = 3.0  # a log-likelihood ratio
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """Each channel's best weight and its held-out error, and a solver that is close to them.
+    """Each channel's best weight and its held-out error, the `pictures` behind that, and a solver near them.
 
     `smooths` says that there is evidence of noise, without which no smoothing would be as good.
     """
 
     solver: Solver
+    pictures: Images
     weights: Singles
     errors: Singles
     smooths: bool
 
     @property
     def noise(self) -> Singles:
-        """As measured or, failing that, the noise for which these would be the best weights."""
-        if self.solver.problem.noise is not None:
-            return self.solver.problem.noise
+        """As measured or, failing that, the noise for which these would be the best weights.
+
+        It is never more than the whole held-out error, as a flaw of the bench can inflate a measurement.
+        """
         most = self.errors**0.5
-        return most * np.minimum(self.weights / _weights_for(self.solver, most, self.errors), 1) ** (
-            1 / (1 + 2 * _SHARE_POWER)
-        )
+        if self.solver.problem.noise is not None:
+            return np.minimum(self.solver.problem.noise, most)
+        share = np.minimum(self.weights / _weights_for(self.solver, most, self.errors), 1)
+        return most * share ** (1 / (1 + 2 * _SHARE_POWER))
 
     @property
     def recipe(self) -> Recipe:
@@ -72,7 +75,7 @@ def _challenge(hold_out: HoldOut, best: Choice, prior: Prior) -> Choice:
     else:
         # A basis may have no view on much of the picture, and must not get credit for what it inherited.
         rival = _afresh(hold_out, prior, trial.nonnegative)
-    wins = hold_out.evidence(np.minimum(best.errors, hold_out.variance), rival.errors) > CONVINCING
+    wins = hold_out.lead(rival.pictures, best.pictures).wins and (rival.errors < hold_out.variance).any()
     return rival if wins and not _spoils(hold_out, rival.solver, best.solver, best.errors) else best
 
 
@@ -94,10 +97,9 @@ def _with_either_sign(hold_out: HoldOut, prior: Prior) -> Choice:
         bound, free = choice.solver, choice.solver.branch(hold_out.problem, False)
         if np.mean(bound.images == 0) < _FEW_PIXELS:
             return replace(choice, solver=free)
-        bound_errors = _settle(hold_out, bound, choice.weights, choice.errors)
+        _settle(hold_out, bound, choice.weights, choice.errors)
         free_errors = _settle(hold_out, free, choice.weights, choice.errors)
-        loses = hold_out.evidence(bound_errors, free_errors) > CONVINCING
-        if not (loses or _spoils(hold_out, bound, free, free_errors)):
+        if not (hold_out.lead(free.images, bound.images).wins or _spoils(hold_out, bound, free, free_errors)):
             return choice
     return _afresh(hold_out, prior, False)
 
@@ -126,10 +128,14 @@ def _descend(hold_out: HoldOut, solver: Solver, heaviest: Singles, errors: Singl
     toll = 2 / (hold_out.count * hold_out.channels)
     lowest = np.full_like(errors, np.inf)
     scores: list[Singles] = []
+    pictures = solver.images
     for step in range(_STEPS):
         # While the error is plunging, the best weight is still ahead and a rough picture will do.
         rough = step >= 2 and np.mean(scores[-2] - scores[-1]) > 0.4
         errors = _settle(hold_out, solver, heaviest / _STRIDE**step, errors * (4 if rough else 1))
+        pictures = np.where(
+            np.tile(errors < lowest, hold_out.repeats)[:, None, None], solver.images, pictures
+        )
         lowest = np.minimum(lowest, errors)
         scores.append(own * np.log(errors) + (1 - own) * np.log(errors).mean() + toll * step)
         if step >= 2:
@@ -143,7 +149,7 @@ def _descend(hold_out: HoldOut, solver: Solver, heaviest: Singles, errors: Singl
     weights = np.minimum(weights, ceiling) if predicts else ceiling
     if hold_out.problem.lattice.overshoots:
         weights = np.maximum(weights, 0.25 * ceiling)
-    return Choice(solver, weights, lowest, hold_out.evidence(errors, lowest) > CONVINCING)
+    return Choice(solver, pictures, weights, lowest, hold_out.evidence(errors, lowest) > CONVINCING)
 
 
 def _suit_noise(hold_out: HoldOut, solver: Solver, noise: Singles, errors: Singles) -> Choice:
@@ -155,11 +161,12 @@ def _suit_noise(hold_out: HoldOut, solver: Solver, noise: Singles, errors: Singl
             break
     # The noise is an upper bound, so lighter weights get their chance.
     for _ in range(_STEPS):
+        pictures = solver.images
         lighter = _settle(hold_out, solver, weights / _STRIDE, errors)
         if hold_out.evidence(errors, lighter) < 2 * CONVINCING:
             break
         weights, errors = weights / _STRIDE, lighter
-    return Choice(solver, weights, errors, not solver.problem.noiseless)
+    return Choice(solver, pictures, weights, errors, not solver.problem.noiseless)
 
 
 def _weights_for(solver: Solver, noise: Singles, errors: Singles) -> Singles:

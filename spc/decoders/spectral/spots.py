@@ -21,7 +21,7 @@ def spectra(measurements: Measurements, rows: Floats, rest: Floats) -> Floats:
     `rest` is what the components leave of the values over `rows`, and has unit noise. So do the spectra.
     """
     pooling = _pooling(rest.shape[1])
-    table, sensing = rest @ pooling.T, Sensing(measurements.patterns, measurements.flat)
+    table, sensing = rest @ pooling.T, measurements.sensing
     responses = sensing.forward(_likeliest_squares(sensing, rows, table)) / rows
     responses /= np.linalg.norm(responses, axis=1, keepdims=True).clip(1e-300)
     seen = responses @ table
@@ -40,7 +40,7 @@ def has_pictures(measurements: Measurements, rows: Floats, rest: Floats) -> bool
     """Whether `rest` gathers in large squares more than noise does, as the channels of any scene do."""
     table = rest[:, :: -(-rest.shape[1] // _MOST_BANDS)]
     sensing, signs = (
-        Sensing(measurements.patterns, measurements.flat),
+        measurements.sensing,
         np.random.default_rng(0).choice([-1, 1], table.shape),
     )
     own, chance = (_energies(sensing, each / rows[:, None])[2].sum() for each in (table, table * signs))

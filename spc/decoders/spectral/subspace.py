@@ -3,7 +3,6 @@
 import numpy as np
 
 from spc.core.measurements import Floats, Measurements
-from spc.operators.sensing import Sensing
 
 MOST_COMPONENTS = 32
 _SKETCH, _POWER_STEPS = MOST_COMPONENTS + 16, 2
@@ -13,15 +12,9 @@ _ROWS_AT_ONCE = 512
 _SHORTEST_BLOCK = 4
 
 
-def plain_columns(measurements: Measurements) -> Floats:
-    """What the values may hold without any detail in the scene: an even light, and the nuisance."""
-    even = Sensing(measurements.patterns, measurements.flat).forward(np.ones((1, *measurements.shape)))
-    return np.column_stack([even[0], measurements.nuisance])
-
-
 def detail(measurements: Measurements, rows: Floats) -> tuple[Floats, Floats]:
-    """The values over `rows`, less their best fit by the plain columns; and the amounts of those."""
-    plain, table = plain_columns(measurements) / rows[:, None], measurements.values / rows[:, None]
+    """The values over `rows`, less their best fit by the featureless columns; and the amounts of those."""
+    plain, table = measurements.featureless / rows[:, None], measurements.values / rows[:, None]
     norms = np.linalg.norm(plain, axis=0).clip(1e-300)
     amounts = np.linalg.pinv(plain / norms, 1e-9) @ table / norms[:, None]
     subtract(table, plain, amounts)

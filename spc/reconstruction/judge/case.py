@@ -1,4 +1,4 @@
-"""One account of the readings, and how well it predicts them."""
+"""One account of the readings, and how well a Gaussian stand-in for the scene predicts them."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from spc.core.result import Finding
+from spc.reconstruction.judge.flaws import Additive, Flaw, Settling
 from spc.reconstruction.judge.regression import (
     HEAVY,
     HINT,
@@ -16,86 +17,121 @@ from spc.reconstruction.judge.regression import (
     Indices,
     Regression,
     median,
+    resolution,
     spread,
 )
+from spc.reconstruction.judge.replicates import Replicates
 from spc.reconstruction.judge.scene import SceneModel
 from spc.reconstruction.shown import Shown
 
-_LISTED_RUNS = 6
-_FEWEST_SUMS = 8
+EDGE_LOSS = "edge loss"
+"""The name of the one flaw that goes with the patterns, and not with time."""
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """Readings in the order taken, as corrected so far, and the pattern that each belongs to.
+    """Readings in the order taken, the flaws that they are held to have, and the pattern of each.
 
-    light:    shaped (readings, channels). It is finite, but only known where it is `sound`.
+    read:     shaped (readings, channels). It is finite, but only known where it is `valid`.
     mixture:  faults strike all channels at once, so they are sought in the one mixture that varies most.
     lags:     how late each pattern's readings came; it has none unless it is `placed`.
-    gain:     what each reading was divided by.
-    courses:  shaped (readings, terms): the functions of time of which some amount was subtracted.
     moving:   they are of a film's frame, whose light may change without any fault of the lamp.
+    step:     the converter's, as far as the readings show one.
     timed:    probes before and during the run measured the lag, so it is not in question.
-    repeats:  how many times a reference was read again at once, which measures the noise as twins do.
     """
 
     model: SceneModel
+    replicates: Replicates
     foreign: bool
-    light: Floats
-    sound: Flags
+    read: Floats
+    valid: Flags
     mixture: Floats
     lags: Indices
     placed: Flags
-    gain: Floats
-    courses: Floats
+    step: float
+    flaws: tuple[Flaw, ...] = ()
     findings: tuple[Finding, ...] = ()
     moving: bool = False
     timed: bool = False
-    repeats: int = 0
 
     @classmethod
-    def of(cls, shown: Shown, light: Floats, foreign: bool) -> Self:
-        sound = np.isfinite(light.sum(axis=1))
-        if not sound.all():
-            usual = np.median(light[np.flatnonzero(sound)[:1024]], axis=0) if sound.any() else 0
-            light = np.where(sound[:, None], light, usual)
+    def of(cls, shown: Shown, light: Floats, foreign: bool, replicates: Replicates | None = None) -> Self:
+        valid = np.isfinite(light.sum(axis=1))
+        if not valid.all():
+            usual = np.median(light[np.flatnonzero(valid)[:1024]], axis=0) if valid.any() else 0
+            light = np.where(valid[:, None], light, usual)
         mixture = _main_mixture(light)
-        sizes = np.abs(light[:: len(light) // 256 + 1] @ mixture)
-        mixture /= median(sizes, 0.9) if median(sizes, 0.9) > 1e-9 * sizes.max() else sizes.max() or 1
-        lags, steady = np.zeros(len(shown), np.intp), np.ones(len(light))
-        return cls(SceneModel(shown), foreign, light, sound, mixture, lags, lags == 0, steady, light[:, :0])
+        sample = light[:: len(light) // 256 + 1] @ mixture
+        usual, largest = median(np.abs(sample), 0.9), np.abs(sample).max()
+        mixture /= usual if usual > 1e-9 * largest else largest or 1
+        # Light is positive, so the tests that count on that are given the sign that most readings have.
+        mixture *= -1 if median(sample, 0.9) < 0 else 1
+        lags, replicates = np.zeros(len(shown), np.intp), replicates or Replicates.of(shown)
+        return cls(
+            SceneModel(shown),
+            replicates,
+            foreign,
+            light,
+            valid,
+            mixture,
+            lags,
+            lags == 0,
+            resolution(light[:2048] @ mixture),
+        )
 
     @property
     def shown(self) -> Shown:
         return self.model.shown
 
     @cached_property
+    def stages(self) -> list[Floats]:
+        """The mixture as read, and then with one flaw after another undone. It is of order 1."""
+        stages = [self.read.dot(self.mixture)]
+        for flaw in self.flaws:
+            stages.append(flaw.undone(stages[-1][:, None])[:, 0])
+        return stages
+
+    @property
     def series(self) -> Floats:
-        """One number of order 1 for each reading."""
-        return self.light.dot(self.mixture)
+        return self.stages[-1]
+
+    @cached_property
+    def slopes(self) -> Floats:
+        """How much each reading changed for a unit of `series`."""
+        slopes = np.ones(len(self.read))
+        for flaw, before in zip(self.flaws, self.stages, strict=False):
+            slopes *= flaw.slopes(before)
+        return slopes
+
+    @cached_property
+    def known(self) -> Flags:
+        """Undoing a slow detector spreads a spoiled reading into the next."""
+        for flaw in self.flaws:
+            if isinstance(flaw, Settling):
+                return self.valid & np.append(flaw.from_dark, self.valid[:-1])
+        return self.valid
 
     @cached_property
     def places(self) -> Indices:
         """The first and last reading of each pattern. Beyond the ends they wrap round, unusable."""
-        return (self.shown.first + self.lags + np.outer([0, 1], self.shown.paired)) % len(self.light)
+        return (self.shown.first + self.lags + np.outer([0, 1], self.shown.paired)) % len(self.read)
 
     @cached_property
     def arrived(self) -> Flags:
         first = self.shown.first + self.lags
-        return self.placed & (first >= 0) & (first + self.shown.paired < len(self.light))
+        return self.placed & (first >= 0) & (first + self.shown.paired < len(self.read))
 
     @cached_property
     def usable(self) -> Flags:
-        return self.arrived & self.sound[self.places[0]] & self.sound[self.places[1]]
+        return self.arrived & self.known[self.places[0]] & self.known[self.places[1]]
 
-    def both(self, table: Floats) -> tuple[Floats, Floats]:
-        """From one row for each reading, each pattern's value and its total."""
-        first, second = table[self.places[0]], (table[self.places[1]].T * self.shown.paired).T
-        return first - second, first + second
+    def values_of(self, table: Floats) -> Floats:
+        """Each pattern's value, from one row for each reading."""
+        return table[self.places[0]] - (table[self.places[1]].T * self.shown.paired).T
 
     @cached_property
     def values(self) -> Floats:
-        return self.both(self.series)[0]
+        return self.values_of(self.series)
 
     @cached_property
     def swing(self) -> float:
@@ -104,15 +140,23 @@ class Case:
 
     @cached_property
     def fit(self) -> Fit:
-        return self.model.regression.fit(self.values, self.usable)
+        """An ordered basis is fitted in units of readings, or its falling spectrum would prove a gain."""
+        values = self.values
+        if self.flaws and not self.model.exchangeable:
+            level = median(values[self.usable])
+            values = level + (values - level) * self.slopes[self.places[0]]
+        return replace(self.model.regression, step=self.step).fit(values, self.usable)
+
+    @cached_property
+    def uniform_fit(self) -> Fit:
+        return replace(self.model.uniform, step=self.step).fit(self.values, self.usable)
 
     @cached_property
     def detail_evidence(self) -> float:
         """The log Bayes factor for a smooth scene over a uniform one."""
-        if self.model.alike:
+        if self.model.exchangeable:
             return self.fit.evidence - self.uniform_fit.evidence
-        # Dividing by a gain that rises would make even noise fall.
-        deviations = (self.values - median(self.values)) * self.gain[self.places[0]]
+        deviations = (self.values - median(self.values)) * self.slopes[self.places[0]]
         falls = float(self.model.falls(deviations * self.usable))
         return falls * abs(falls) / 2 - 1
 
@@ -123,94 +167,96 @@ class Case:
         return self.detail_evidence + max(level, 0)
 
     @cached_property
-    def uniform_fit(self) -> Fit:
-        return self.model.uniform.fit(self.values, self.usable)
+    def replicate_places(self) -> Indices:
+        """The first and last reading of each replicate."""
+        replicates = self.replicates
+        first = replicates.first + self.lags[replicates.nearest]
+        return (first + np.outer([0, 1], replicates.paired)) % len(self.read)
 
     @cached_property
-    def summed(self) -> Flags:
-        """The pairs whose region has enough others to say what their sum should be."""
-        labels = self.shown.regions
-        enough = self.shown.paired & (np.bincount(labels, self.shown.paired)[labels] >= 3)
-        return enough & (np.count_nonzero(enough) >= _FEWEST_SUMS)
+    def replicate_usable(self) -> Flags:
+        return self.arrived[self.replicates.nearest] & self.known[self.replicate_places].all(axis=0)
 
-    def usual_totals(self, totals: Floats) -> Floats:
-        """For each pattern, the median of the usable totals in its region."""
-        labels = self.shown.regions
-        if not labels.any():
-            return np.full(len(totals), median(totals[self.usable]))
-        sizes, known = np.bincount(labels), np.bincount(labels, self.usable).astype(np.intp)
-        order = np.lexsort((totals, ~self.usable, labels))
-        return totals[order[np.cumsum(sizes) - sizes + known // 2]][labels]
+    def totals_of(self, table: Floats) -> Floats:
+        """Each replicate's total, from one row for each reading."""
+        first, last = self.replicate_places
+        return table[first] + (table[last].T * self.replicates.paired).T
 
     @cached_property
     def excess(self) -> Floats:
-        """A mask and its complement always pass the same light: this is what they passed beyond it."""
-        totals = self.both(self.series)[1]
-        return (totals - self.usual_totals(totals)) * self.summed
-
-    @cached_property
-    def leaks(self) -> Floats:
-        """The differences of which a slow or non-linear detector leaks a share into each sum."""
-        before = np.append(0, self.series)[self.places[0]]
-        return np.maximum(np.abs(self.values), np.abs(self.series[self.places[0]] - before))
+        """What each replicate passed beyond the others of its group."""
+        totals = self.totals_of(self.series)
+        return totals - self.replicates.usual(totals, self.replicate_usable)
 
     @cached_property
     def sums(self) -> Fit | None:
-        """The fit of the `summed` pairs' excess."""
-        if not (rows := self.summed).any():
+        """The fit of the replicates' excess, in units of readings: nothing but noise if the account is right."""
+        if not len(self.replicates):
             return None
-        level = np.abs(self.both(self.series)[1] - self.excess)
-        terms = np.column_stack(
-            [self.leaks.clip(max=median(self.leaks, 0.8)) ** 2, level, np.ones(len(rows))]
-        )[rows]
+        level = np.abs(self.totals_of(self.series) - self.excess)
+        terms = np.column_stack([level, 1.0 + self.replicates.paired])
+        regression = Regression(np.ones((len(level), 1)), 1, terms, HEAVY, 1e-3, self.step)
         # Readings from before the first mask may be anything, and are mostly dark.
-        return Regression(terms[:, 2:], 1, terms, HEAVY, 1e-3).fit(self.excess[rows], self.usable[rows], 0.3)
+        slopes = np.sqrt(self.slopes[self.replicate_places].prod(axis=0))
+        return regression.fit(self.excess * slopes, self.replicate_usable, 0.3)
 
-    @cached_property
+    @property
     def evidence(self) -> float:
-        """The log probability of the readings as taken, if this account of them is right."""
-        scaling = self.both(np.log(self.gain))[1] / np.where(self.shown.paired & ~self.summed, 2, 1)
-        return self.fit.evidence + (self.sums.evidence if self.sums else 0) - float(scaling.sum())
+        """The log probability of the values as read, under the stand-in."""
+        rescaled = np.log(self.slopes[self.places[0]]).sum() if self.model.exchangeable else 0
+        return self.fit.evidence - float(rescaled)
+
+    def flaw(self, name: str) -> Flaw | None:
+        return next((each for each in self.flaws if each.name == name), None)
 
     def but(self, *findings: Finding, **changes: Any) -> Self:
         return replace(self, findings=self.findings + findings, **changes)
+
+    def with_flaw(self, flaw: Flaw) -> Self:
+        """In the place of any of the same name."""
+        flaws = (*(each for each in self.flaws if each.name != flaw.name), flaw)
+        return self.but(flaws=tuple(sorted(flaws, key=lambda each: each.stage)))
+
+    def retimed(self, lags: Indices, placed: Flags | None = None) -> Self:
+        """With other lags, and with what was lost at each mask's edges moved to its readings."""
+        other = self.but(lags=lags + 0 * self.lags, placed=self.placed if placed is None else placed)
+        if isinstance(loss := self.flaw(EDGE_LOSS), Additive):
+            shapes = loss.shapes.copy()
+            shapes[other.places], shapes[other.replicate_places] = (
+                loss.shapes[self.places],
+                loss.shapes[self.replicate_places],
+            )
+            return other.with_flaw(replace(loss, shapes=shapes))
+        return other
 
     def without(self, kind: str, message: str, readings: Indices) -> Self:
         """`message` may name the readings that are left out as {readings}."""
         if not len(readings):
             return self
-        sound = self.sound.copy()
-        sound[readings] = False
-        return self.but(Finding(kind, message, tuple(np.unique(readings).tolist())), sound=sound)
+        valid = self.valid.copy()
+        valid[readings] = False
+        return self.but(Finding(kind, message, tuple(np.unique(readings).tolist())), valid=valid)
 
-    def rival(self, other: "Case", price: float) -> "Hypothesis":
-        return Hypothesis(other, other.evidence - self.evidence - price)
+    def rival(self, other: "Case", price: float, direct: float = 0.0) -> "Hypothesis":
+        """`direct` is any evidence for the `other` account that needs neither a scene nor replicates."""
+        direct += other.sums.evidence - self.sums.evidence if other.sums and self.sums else 0
+        return Hypothesis(other, direct - price, other.evidence - self.evidence)
 
 
 class Hypothesis(NamedTuple):
-    """Another account, and its log Bayes factor over the present one less the price of what it assumes."""
+    """Another account, and its log Bayes factors over the present one.
+
+    direct:    what holds whatever the scene, as pair sums do, less the price of what it assumes.
+    stand_in:  what the values add if the scene is an ordinary one. That can only propose.
+    """
 
     case: Case
-    lead: float
+    direct: float
+    stand_in: float = 0.0
 
-
-def worded(finding: Finding, late: int) -> Finding:
-    """With the raw readings named, which came `late` exposures after the light that the judge saw."""
-    if not finding.exposures:
-        return finding
-    readings = np.array(finding.exposures) + late
-    breaks = np.flatnonzero(np.diff(readings) > 1)
-    runs = zip(
-        readings[np.append(0, breaks + 1)[:_LISTED_RUNS]], readings[np.append(breaks, -1)], strict=False
-    )
-    listed = ", ".join(f"{first}-{last}" if last > first else f"{first}" for first, last in runs)
-    more = ", ..." if len(breaks) >= _LISTED_RUNS else ""
-    named = f"{counted(len(readings), 'reading')} ({listed}{more}, counting from 0)"
-    return Finding(finding.kind, finding.message.format(readings=named), tuple(readings.tolist()))
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    @property
+    def lead(self) -> float:
+        return self.direct + self.stand_in
 
 
 def _main_mixture(light: Floats) -> Floats:

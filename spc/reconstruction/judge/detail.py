@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from spc._support import seeded
-from spc.operators.sensing import Sensing
 from spc.reconstruction.judge.case import Case
 from spc.reconstruction.judge.regression import Floats, median
+from spc.reconstruction.shown import Shown
 
 _TRIALS, _AT_ONCE = 48, 16
 _PROVEN, _PLAUSIBLE = np.array([[5.5], [10.0]]), np.array([[3.0], [3.5]])
@@ -29,7 +29,7 @@ class Detail(NamedTuple):
 
 def back_projected(case: Case, rows: Floats) -> Detail:
     """For each row of values, a `proof` above 1 shows a scene. The other figures are of the first row."""
-    fit, sensing = case.uniform_fit, Sensing(case.shown.stacks)
+    fit, sensing = case.uniform_fit, case.shown.sensing
     free = fit.regression.columns
     used = case.usable & (fit.widths < 10 * median(fit.widths))
     basis = np.linalg.svd(free * used[:, None], full_matrices=False)[0] * used[:, None]
@@ -52,6 +52,13 @@ def back_projected(case: Case, rows: Floats) -> Detail:
     scores[1] = np.maximum(scores[1], -1.2 * scores[1] * (len(used) >= case.model.pixels))
     plausible = bool((scores[:, :1] > _PLAUSIBLE).any())
     return Detail((scores / _PROVEN).max(axis=0), plausible, scores[0, 0], scatter[0, 0] * count / 2)
+
+
+def roughness(shown: Shown, values: Floats) -> float:
+    """The log of the back-projection's mean step between neighbours, at unit energy."""
+    picture = shown.sensing.adjoint(values[None].astype(np.float32))[0]
+    steps = sum(float(np.abs(np.diff(picture, axis=axis)).sum()) for axis in (0, 1))
+    return float(np.log(steps / (np.linalg.norm(picture) + 1e-30) + 1e-30))
 
 
 def _moments(pictures: Floats) -> Floats:

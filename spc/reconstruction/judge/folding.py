@@ -15,7 +15,7 @@ def upheld_shape(measurements: Measurements) -> Measurements:
     if measurements.verdict != "supported" or abs(height - width) < 2 or min(height, width) < 4:
         return measurements
     values = measurements.values.sum(axis=1)
-    uniform = np.column_stack([measurements.operator @ np.ones(height * width), measurements.nuisance])
+    uniform = measurements.featureless
     picture = measurements.operator.T @ (values - uniform @ np.linalg.lstsq(uniform, values)[0])
     picture -= picture.mean()
 

@@ -8,7 +8,6 @@ from spc.core.result import Finding
 from spc.reconstruction.judge.case import Case
 from spc.reconstruction.judge.regression import Floats
 from spc.reconstruction.judge.scene import responses
-from spc.reconstruction.measuring import light
 
 MOVED = Finding(
     "motion",
@@ -27,14 +26,14 @@ _PROVEN = 5.0
 """Standard normal deviates, which chance passes once in three million tries."""
 
 
-def has_moved(case: Case, recording: Recording) -> bool:
-    if case.moving or case.shown.solid:
+def has_moved(case: Case, recording: Recording, passed: Floats) -> bool:
+    if case.moving or case.shown.solid or case.model.sliding:
         return False
     spans = list(recording.spans()) if any(block.role == "recheck" for block in recording.blocks) else []
     for again, later in spans[::-1]:
         if again.role == "recheck":
             first = next(span for block, span in spans if block.patterns[:1] == again.patterns[:1])
-            return _reads_otherwise(case, recording, first.start, later)
+            return _reads_otherwise(case, recording, passed, first.start, later)
     return case.model.whole and _changes_with_time(case)
 
 
@@ -44,9 +43,8 @@ def matters(change: float, noise: float, light: Floats) -> bool:
     return bool(change > max(_BEYOND_NOISE * noise, _HARMFUL * contrast))
 
 
-def _reads_otherwise(case: Case, recording: Recording, first: int, again: slice) -> bool:
+def _reads_otherwise(case: Case, recording: Recording, passed: Floats, first: int, again: slice) -> bool:
     """Whether the coarse patterns that were shown `again` at the end read as they did from `first` on."""
-    passed = light(recording)
     series = passed @ case.mixture
     # Both showings begin with the all-on mask, which would outweigh the rest.
     earlier, later = series[first + 1 : first + again.stop - again.start], series[again][1:]
@@ -82,7 +80,7 @@ def _changes_with_time(case: Case) -> bool:
     strengths = [np.square(part[:, 1:]).mean(axis=0) for part in np.array_split(seen, 3)]
     if (np.min(strengths, axis=0) <= np.max(strengths, axis=0) / 10).any():
         return False  # Ordered patterns read each shape once.
-    times = 2 * case.shown.first[kept] / len(case.light) - 1
+    times = 2 * case.shown.first[kept] / len(case.read) - 1
     terms = np.column_stack([np.polynomial.legendre.legvander(times, 4), seen, times[:, None] * seen[:, 1:]])
     # In the triangle, the last column holds what each term explains beyond those before it, and the rest.
     shares = np.asarray(np.linalg.qr(np.column_stack([terms, values]), "r"))[-modes:, -1] ** 2

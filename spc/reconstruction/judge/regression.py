@@ -1,4 +1,4 @@
-"""The judge's one statistical model: Bayesian regression with heavy tails and rare wild values."""
+"""The judge's one statistical model: Bayesian regression with heavy tails and rare outliers."""
 
 import math
 from dataclasses import dataclass
@@ -17,8 +17,8 @@ HINT, CLEAR, PROOF = 4.0, 8.0, 16.0
 GAUSSIAN, HEAVY = 30.0, 4.0
 """Degrees of freedom of Student's t, for errors that are sums of many small parts, and for others."""
 
-_WILD_SHARE, _WILD_WIDTH = 1e-4, 3.0
-"""Wild values are rare, and lie anywhere on the scale of the readings, which is 1."""
+_OUTLIER_SHARE, _OUTLIER_WIDTH = 1e-4, 3.0
+"""Outliers are rare, and lie anywhere on the scale of the readings, which is 1."""
 _MOST_STEPS, _SETTLED = 15, 0.3
 
 
@@ -45,8 +45,8 @@ def density(residuals: Floats, variance: Floats | float, tail: float) -> Floats:
     return peak / np.sqrt(variance) * (1 + residuals**2 / (tail * variance)) ** (-(tail + 1) / 2)
 
 
-def wild_density(deviations: Floats, share: float = _WILD_SHARE) -> Floats:
-    return share / (np.pi * _WILD_WIDTH) / (1 + (deviations / _WILD_WIDTH) ** 2)
+def outlier_density(deviations: Floats, share: float = _OUTLIER_SHARE) -> Floats:
+    return share / (np.pi * _OUTLIER_WIDTH) / (1 + (deviations / _OUTLIER_WIDTH) ** 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,8 @@ class Regression:
     """`values = columns @ coefficients + errors`, where the errors' variances are `terms @ parts`.
 
     The first `free` coefficients may be anything, and the others share one prior variance. That and the
-    parts are fitted, but no error is taken to be below `finest` times the values' mean deviation.
+    parts are fitted, but no error is taken to be below `finest` times the values' mean deviation, or
+    below what rounding to the converter's `step` gives.
     """
 
     columns: Floats
@@ -62,6 +63,7 @@ class Regression:
     terms: Floats
     tail: float
     finest: float
+    step: float = 0.0
 
     def outline(self, values: Floats, usable: Flags) -> tuple[Floats, Floats, float]:
         """Before any fit: deviations from the median, their expected relative variances, and the scale."""
@@ -71,14 +73,14 @@ class Regression:
         deviations = values - median(values[usable])
         return deviations, shape, spread((deviations / np.sqrt(shape))[usable]) ** 2 + 1e-24
 
-    def fit(self, values: Floats, usable: Flags, wild_if_unused: float = _WILD_SHARE) -> "Fit":
+    def fit(self, values: Floats, usable: Flags, outlying_if_unused: float = _OUTLIER_SHARE) -> "Fit":
         """Values that are not `usable` belong to no pattern, and are scored as just any of the values."""
         deviations, shape, scale = self.outline(values, usable)
         least = float(self.finest * np.minimum(np.abs(deviations), 10) @ usable / (usable.sum() or 1)) ** 2
-        least = min(least, 1e4 * scale * median(shape)) + resolution(values[usable]) ** 2 / 12 + 1e-24
-        wild, columns = wild_density(deviations), self.columns
+        least = min(least, 1e4 * scale * median(shape)) + self.step**2 / 12 + 1e-24
+        outlying, columns = outlier_density(deviations), self.columns
         pooled = density(deviations, spread(deviations[usable]) ** 2 + least, HEAVY)
-        unused = np.log(pooled + wild_density(deviations, wild_if_unused))
+        unused = np.log(pooled + outlier_density(deviations, outlying_if_unused))
         prior = np.full(columns.shape[1], scale)
         prior[: self.free] = 100 * max(np.abs(values).max(), 1) ** 2
         parts = 0.3 * scale * median(shape) / (self.terms.mean(axis=0) + 1e-100) * self.terms.any(axis=0)
@@ -87,8 +89,8 @@ class Regression:
         residuals, widths, evidence = deviations * ~lone, 2 * scale * shape + least, -np.inf
         for _ in range(_MOST_STEPS):
             usual = density(residuals, widths, self.tail)
-            sound = usable * usual / (usual + wild)
-            weights = sound * (self.tail + 1) / (self.tail + residuals**2 / widths)
+            valid = usable * usual / (usual + outlying)
+            weights = valid * (self.tail + 1) / (self.tail + residuals**2 / widths)
             variance = np.maximum(self.terms @ parts, least)
             precision = weights / variance
             # Scaled to a unit diagonal, since noise-free values make the terms differ by many powers of ten.
@@ -101,13 +103,13 @@ class Regression:
             unsure = np.vecdot(columns @ covariance, columns).clip(0)
             spare = np.maximum(1 - precision * unsure, 1e-9)
             residuals, widths = left / spare, variance + unsure / spare
-            scores = np.where(usable, np.log(density(left, variance, self.tail) + wild), unused)
+            scores = np.where(usable, np.log(density(left, variance, self.tail) + outlying), unused)
             occam = np.sum(np.log(prior / unit.diagonal()) + coefficients**2 / prior)
             occam += np.linalg.slogdet(normal)[1]
             before, evidence = evidence, float(scores.sum() - occam / 2)
             if abs(evidence - before) < _SETTLED + 1e-4 * len(values):
                 break
-            parts = variances.refit(parts, self.terms + 1e-30, weights * left**2, sound * spare, 1e-40)
+            parts = variances.refit(parts, self.terms + 1e-30, weights * left**2, valid * spare, 1e-40)
             fitted = np.sum(1 - covariance.diagonal()[self.free :] / prior[self.free :])
             prior[self.free :] = np.sum(coefficients[self.free :] ** 2) / max(fitted, 1e-12) + 1e-30
         coefficients[0] += values[0] - deviations[0]
@@ -138,12 +140,13 @@ class Fit:
         return self.residuals / np.sqrt(self.widths)
 
     def significance(self, column: int) -> float:
+        """A coefficient in standard errors."""
         return float(self.coefficients[column] / np.sqrt(self.covariance[column, column]))
 
     def cost(self, values: Floats) -> Floats:
         """Minus the log density of other values, or rows of them, in the place of those fitted."""
         residuals = values - self.predicted
-        return -np.log(density(residuals, self.widths, self.regression.tail) + wild_density(residuals))
+        return -np.log(density(residuals, self.widths, self.regression.tail) + outlier_density(residuals))
 
     def weighed(self, table: Floats) -> Floats:
         """The inverse covariance times `table`: what the model cannot explain of it, over the variance."""

@@ -8,7 +8,6 @@ import numpy as np
 from spc._support import seeded
 from spc._support.limits import Shape
 from spc.core.patterns import Patterns
-from spc.operators.sensing import Sensing
 from spc.reconstruction.judge.regression import GAUSSIAN, HEAVY, Flags, Floats, Indices, Regression, median
 from spc.reconstruction.shown import Shown
 
@@ -28,25 +27,38 @@ class SceneModel:
         self.pixels, count = self.shape[0] * self.shape[1], len(shown)
         useful = self.pixels if count > 1.2 * self.pixels else max(count // 2, _COARSE)
         affordable = max(min(int((_MOST_WORK / count) ** 0.5), (1 << 26) // self.pixels), _COARSE)
+        self.even_borders: tuple[Floats, Floats] | None = None
+        """Those of the patterns and of the other replicates under even light, once they are needed."""
         self.modes = min(modes, useful, affordable, self.pixels)
 
     def finer(self) -> "SceneModel":
         """Patterns that go from coarse to fine gain nothing by more pictures: each meets its own."""
         finer = SceneModel(self.shown, _FINE)
-        return finer if self.alike and finer.modes > self.modes else self
+        return finer if self.exchangeable and not self.shown.solid and finer.modes > self.modes else self
 
     @cached_property
     def _responses(self) -> Floats:
         return np.vstack([responses(stack, self.modes) for stack in self.shown.stacks])
 
     @cached_property
-    def alike(self) -> bool:
-        """Whether patterns see coarse pictures equally, early and late, and unlike their neighbours."""
-        coarse = self._responses[:, 1:16] - self._responses[:, 1:16].mean(axis=0)
-        strength = np.vecdot(coarse, coarse)
-        total, (early, _, late) = strength.sum(), (part.sum() for part in np.array_split(strength, 3))
-        even = np.sort(strength)[-len(strength) // 10 :].sum() < total / 2 and early / 3 < late < 3 * early
-        return bool(even and np.vdot(coarse[1:], coarse[:-1]) < 0.3 * total)
+    def _coarse(self) -> Floats:
+        """What each pattern reads from the coarsest pictures, beyond what all do."""
+        return self._responses[:, 1:16] - self._responses[:, 1:16].mean(axis=0)
+
+    @cached_property
+    def exchangeable(self) -> bool:
+        """Whether early and late patterns see coarse pictures equally, as random ones do."""
+        if self.sliding:
+            return self.whole
+        strength = np.vecdot(self._coarse, self._coarse)
+        early, _, late = (part.sum() for part in np.array_split(strength, 3))
+        is_even = np.sort(strength)[-len(strength) // 10 :].sum() < strength.sum() / 2
+        return bool(is_even and early / 3 < late < 3 * early)
+
+    @cached_property
+    def sliding(self) -> bool:
+        """Whether each pattern is the last one moved on. Time then runs through the scene, as in a scan."""
+        return bool(np.vdot(self._coarse[1:], self._coarse[:-1]) > np.vdot(self._coarse, self._coarse) / 2)
 
     @cached_property
     def whole(self) -> bool:
@@ -55,7 +67,7 @@ class SceneModel:
     @cached_property
     def dense(self) -> bool:
         """Whether each pattern weighs many pixels at random, so that what the model lacks acts as noise."""
-        if not (self.whole and self.alike):
+        if not (self.whole and self.exchangeable):
             return False
         weights = self.shown.stacks[-1][-4:].matrix().astype(float)
         squares = np.square(weights - weights.mean())
@@ -76,7 +88,7 @@ class SceneModel:
         columns = np.column_stack([carries | ~carries.any(), level, table[:, 1:] * np.sqrt(power[1:])])
         terms = np.column_stack([1.0 + shown.paired, shown.energy, self._detail(power[-1])])
         # Drawn scenes give ordered rows and boxes many equal values, which must not pass for a lack of noise.
-        finest = 1e-3 if self.dense else 0.02 if self.alike and not shown.solid else 0.3
+        finest = 1e-3 if self.dense else 0.02 if self.exchangeable and not shown.solid else 0.3
         return Regression(columns, 2, terms, GAUSSIAN if self.dense else HEAVY, 1.0 if shown.scan else finest)
 
     @cached_property
@@ -103,14 +115,14 @@ class SceneModel:
     def _detail(self, strongest: float) -> Floats:
         """The variance that detail finer than the cosines gives each value."""
         shown = self.shown
-        if self.alike or not self.whole:
+        if self.exchangeable or not self.whole:
             solid = shown.each(lambda stack: stack.solid)
             return strongest * self.modes / self.pixels * shown.energy ** (1 + solid / 2)
         down, across = np.fft.fftfreq(self.shape[0]), np.fft.rfftfreq(self.shape[1])
         power = (np.add.outer(down**2, across**2) * (2 * max(self.shape)) ** 2).clip(1) ** (-_FALL / 2)
         amplitude = np.sqrt(power * (power <= 2 * strongest), dtype=np.float32)
         amplitude[0, 0] = 0
-        sensing, total = Sensing(shown.stacks), np.zeros(len(shown))
+        sensing, total = shown.sensing, np.zeros(len(shown))
         white = np.fft.rfft2(seeded.normal(3, np.arange(self.pixels)).astype(np.float32).reshape(self.shape))
         for draw in range(_DRAWS):
             picture = np.fft.irfft2(np.roll(white, (draw, 3 * draw), (0, 1)) * amplitude, self.shape)

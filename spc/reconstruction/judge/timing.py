@@ -7,24 +7,23 @@ import numpy as np
 
 from spc.core.result import Finding
 from spc.reconstruction.judge import detail, signals
-from spc.reconstruction.judge.case import Case, Hypothesis, counted
+from spc.reconstruction.judge.case import EDGE_LOSS, Case, Hypothesis
 from spc.reconstruction.judge.paths import cheapest_path, unsettled
 from spc.reconstruction.judge.regression import (
     CLEAR,
     HEAVY,
+    HINT,
     PROOF,
     Flags,
     Floats,
     Indices,
     density,
     median,
-    resolution,
     spread,
 )
+from spc.reconstruction.judge.wording import counted
 
 _REACH, _NEAR, _SLIP_REACH = 64, 8, 4
-_NATS_PER_SIGMA = 4.0
-"""What a standard deviation of `SceneModel.falls` is worth: its neighbours in lag differ by about one."""
 _SCANNED = 1024
 _STRETCH = 8
 _UNTOLD = "A trigger slipped, and these patterns cannot tell which way: {readings} left out."
@@ -32,7 +31,7 @@ _UNTOLD = "A trigger slipped, and these patterns cannot tell which way: {reading
 
 def _within(case: Case, reach: int) -> Indices:
     """0, 1, -1, 2, -2 and so on, so that a tie goes to the likelier lag."""
-    sizes = np.arange(1, min(reach, len(case.light) // 4) + 1)
+    sizes = np.arange(1, min(reach, len(case.read) // 4) + 1)
     return np.append(0, np.column_stack([sizes, -sizes]))
 
 
@@ -48,24 +47,26 @@ def _price(case: Case, lags: Indices | int) -> Floats:
     return (CLEAR + 2 * np.log(np.maximum(np.abs(lags), 1)) + early) * np.not_equal(lags, 0)
 
 
-def _parity_costs(case: Case) -> tuple[Floats, float]:
-    """How much each pair's sum speaks against an even lag and against an odd one, and the sums' noise."""
-    earlier, later = (each[case.summed[case.shown.twins[1]]] for each in case.shown.twins)
-    costs = np.zeros((2, len(case.shown)))
+def _sum_costs(case: Case, lags: Indices) -> tuple[Floats, float]:
+    """How much each pair's sum speaks against each of the lags, and the sums' noise."""
+    earlier, later = (
+        each[case.replicates.summed[case.shown.replicates[1]]] for each in case.shown.replicates
+    )
+    costs = np.zeros((len(lags), len(case.shown)))
     if len(later) < _STRETCH:
         return costs, 0.0
-    first = case.shown.first + np.arange(2)[:, None]
-    known = np.where(case.sound, case.series, np.nan)
-    sums = known.take(first, mode="clip") + known.take(first + 1, mode="clip")
+    # What a mask loses at its edges goes with the mask, wherever its readings are.
+    loss = case.flaw(EDGE_LOSS)
+    lost = 0 * case.series if loss is None else loss.undone(np.zeros((len(case.read), 1)))[:, 0]
+    known, first = np.where(case.known, case.series - lost, np.nan), case.shown.first + lags[:, None]
+    sums = known.take(first, mode="clip") + known.take(first + 1, mode="clip") + 2 * lost[case.places[0]]
     squares = np.nan_to_num((sums[:, later] - sums[:, earlier]) ** 2)
     in_order = squares[:, np.argsort(later)[: len(later) // _STRETCH * _STRETCH]]
-    # In each short stretch, one of the two pairings is right.
-    quietest = np.median(in_order.reshape(2, -1, _STRETCH), axis=2).min(axis=0)
-    noise = max(1.7 * median(quietest) ** 0.5, resolution(case.series), 1e-6)
-    # Where both pairings are as steady as the noise allows, chance must not add up to a proof.
-    costs[:, later] = np.clip(squares / noise**2 / 2 - 5, 0, 4) + np.array([[0], [0.005]])
-    weak = np.log1p(squares / noise**2).sum(axis=1)
-    costs[0] += 0.1 * (weak[0] - weak[1] > 4 * np.sqrt(len(later)))
+    # In each short stretch, one of the pairings is right.
+    quietest = np.median(in_order.reshape(len(lags), -1, _STRETCH), axis=2).min(axis=0)
+    noise = max(2 * median(quietest) ** 0.5, case.step, 1e-6)
+    # Where several pairings are as steady as the noise allows, chance must not add up to a proof.
+    costs[:, later] = np.clip(squares / noise**2 / 2 - HINT, 0, HINT)
     return costs, noise
 
 
@@ -73,66 +74,70 @@ def late(case: Case) -> Iterator[Hypothesis]:
     """One lag from the start, changing only where the pair sums show a slip."""
     if case.timed or case.lags.any() or not case.placed.all():
         return
-    (costs, noise), model = _parity_costs(case), case.model
-    parity = cheapest_path(costs, PROOF, head_start=PROOF / 4)
+    (costs, noise), model = _sum_costs(case, np.arange(2)), case.model
+    parity = cheapest_path(costs, PROOF, head_start=HINT)
     if not parity.any() and model.dense and case.scene_evidence > 2 * PROOF:
         return
     slips, lags = np.cumsum(np.diff(parity, prepend=parity[0]) != 0), _within(case, _REACH)
     allowed = (lags % 2 == parity[0]) | (np.sum(costs[1] - costs[0]) < 4 * PROOF and not parity.any())
     marked = _marks_start(case, lags, noise)
-    rows = [lags[:, None] + way * slips[:_SCANNED] for way in (1, -1)[: 1 + slips.any()]]
-    scans = np.array([_scan(case, each) for each in rows])
-    if not model.alike:
+    scans = np.array(
+        [_scan(case, lags[:, None] + way * slips[:_SCANNED]) for way in (1, -1)[: 1 + slips.any()]]
+    )
+    if not model.exchangeable:
         # Darkness before the start passes for coarse detail, so a marked start may score less.
-        marked &= (lags <= _NEAR) | (scans[0] > 3 * _NATS_PER_SIGMA)  # or it may be luck
+        marked &= (lags <= _NEAR) | (scans[0] > PROOF)  # or it may be luck
         scans = np.where(marked & (scans > scans[0, 0] / 3), scans.clip(scans[0, 0]), scans)
     prices = _price(case, lags) - 2 * PROOF * marked
     # Where the model suits the scene badly, wrong lags differ widely by chance.
-    chance = 3 * spread(np.diff(scans[0, allowed][np.argsort(lags[allowed])]))
+    chance = 3 * spread(np.diff(scans[0, allowed][np.argsort(lags[allowed])])) if model.exchangeable else 0
     if parity.any() or not model.dense:
-        prices += (chance if model.alike else CLEAR) * (lags != lags[allowed][0])
+        prices += max(chance, CLEAR) * (lags != lags[allowed][0])
     way, best = np.unravel_index(np.where(allowed, scans - prices, -np.inf).argmax(), scans.shape)
     if not (lags[best] or slips.any()):
         return
-    told = np.ptp(scans[:, best]) > PROOF + chance * model.alike
-    other = case.but(lags=lags[best] + (-1 if told and way else 1) * slips, placed=~unsettled(costs, parity))
+    told = np.ptp(scans[:, best]) > PROOF + chance
+    other = case.retimed(lags[best] + (-1 if told and way else 1) * slips, ~unsettled(costs, parity))
     other = other if told else _without_untold(other, noise)
-    lead = other.evidence - case.evidence if model.alike else scans[way, best] - scans[0, 0]
-    # The sums prove a pairing even where wild readings, which it may split between pairs, cloud the rest.
-    in_sums = (costs[0] - costs[1]) @ parity
-    lead = max(lead, in_sums) if model.alike and parity.any() else lead + in_sums
-    yield Hypothesis(other, lead - prices[best] + prices[0] - PROOF * slips[-1])
+    # The sums prove a pairing even where outliers, which it may split between pairs, cloud their fit.
+    in_sums = max(case.rival(other, 0).direct, (costs[0] - costs[1]) @ parity if parity.any() else -np.inf)
+    direct = in_sums - prices[best] + prices[0] - PROOF * slips[-1]
+    yield Hypothesis(
+        other,
+        direct,
+        other.evidence - case.evidence if model.exchangeable else scans[way, best] - scans[0, 0],
+    )
 
 
 def late_detail(case: Case) -> Iterator[Hypothesis]:
     """The lag at which the back-projection shows a scene that no smooth picture explains."""
-    if case.model.alike and not (case.timed or np.ptp(case.lags)) and case.scene_evidence < CLEAR:
+    if case.model.exchangeable and not (case.timed or np.ptp(case.lags)) and case.scene_evidence < CLEAR:
         lags = case.lags[0] + _within(case, _NEAR)
         proof = detail.back_projected(case, values_at(case, case.series, lags[:, None] + 0 * case.lags)).proof
         # Moving readings also changes which pattern gets the large ones, so a lag must stand out among lags.
         if proof.max() > max(1, 2 * proof[0], 4 * median(abs(proof), 0.75)):
-            yield Hypothesis(case.but(lags=lags[proof.argmax()] + 0 * case.lags), CLEAR)
+            yield Hypothesis(case.retimed(lags[proof.argmax()]), CLEAR)
 
 
 def _marks_start(case: Case, lags: Indices, noise: float) -> Flags:
     """The lags that give the all-on mask the largest value, as it has for any scene of light."""
     if (all_on := case.model.all_on) is None:
         return np.zeros(len(lags), bool)
-    # What is not sound here is mostly what clipped.
-    series = np.where(case.sound, case.series, case.series.max() + 0.1 * np.ptp(case.series))
+    # What is not valid here is mostly what clipped.
+    series = np.where(case.valid, case.series, case.series.max() + 0.1 * np.ptp(case.series))
     values = values_at(case, series, lags[:, None] + np.zeros(min(len(case.shown) // 2, _REACH), np.intp))
     values -= np.median(values, axis=1, keepdims=True)
     marks, others = values[:, all_on], np.sort(np.abs(np.delete(values, all_on, axis=1)))
-    # Signed values may come without their mean. Readings of light allow for one wild rival.
-    unsigned = case.summed[all_on] or case.shown.stacks[0].carries_offset
-    total = median(case.both(case.series)[1]) * unsigned
+    # Signed values may come without their mean. Readings of light allow for one outlying rival.
+    unsigned = case.shown.paired[all_on] or case.shown.stacks[0].carries_offset
+    total = median(case.series) * (1 + case.shown.paired[all_on]) * unsigned
     # A large offset hides how much light there is, so a far smaller mark needs darkness before it.
     of_light = (total > 0.9 * marks) & ((marks > total / 3) | _starts_dark(case, lags, marks))
-    least = np.where(of_light, 0.95 * others[:, -2] - 3 * noise, 2 * others[:, -1])
+    least = np.where(of_light, 0.9 * others[:, -2], 2 * others[:, -1])
     marks = marks * (case.shown.first[all_on] + lags >= 0)
     # No mask passes more light than all of the mirrors, so a mark that follows a larger one is none.
     earlier = np.where(lags < lags[:, None], marks, 0).max(axis=1)
-    least = np.maximum(least, 0.9 * earlier - 3 * noise)
+    least = np.maximum(least, 0.9 * earlier) - 3 * noise
     return marks > np.maximum(least, 5 * min(noise or np.inf, case.swing + 1e-9))
 
 
@@ -147,10 +152,10 @@ def _scan(case: Case, lags: Indices) -> Floats:
     count, regression = lags.shape[1], case.model.regression
     values = values_at(case, case.series if case.shown.paired.any() else signals.detrended(case.series), lags)
     values -= np.median(values, axis=1, keepdims=True)
-    if not case.model.alike:
-        return _NATS_PER_SIGMA * case.model.falls(values)
+    if not case.model.exchangeable:
+        return HINT * case.model.falls(values)  # Neighbouring lags differ by about one standard deviation.
     shape = regression.outline(case.values, case.usable)[1]
-    columns, variance = regression.columns[:count, :66], regression.terms[:count, -1] + 0.6 * median(shape)
+    columns, variance = regression.columns[:count, :66], regression.terms[:count, -1] + median(shape) / 2
     limit = 3 * median(np.abs(values[0]), 0.9) or np.inf
     prior = np.where(np.arange(columns.shape[1]) < 2, 1e-8 / shape.max(), 1)
     influence = np.linalg.solve((columns.T / variance) @ columns + np.diag(prior), columns.T / variance)
@@ -164,21 +169,21 @@ def _without_untold(case: Case, noise: float) -> Case:
     repeats = np.flatnonzero(np.abs(np.diff(case.series)) < 3 * noise)
     for slip in np.flatnonzero(np.diff(case.lags)) + 1:
         near = np.abs(repeats - case.places[0, slip])
-        if not (near <= 8).any() or (case.foreign and np.count_nonzero(near <= 100) > 5):
-            before = case.but(lags=np.minimum(case.lags, case.lags[slip - 1] + 1))
-            return before.without("slip", _UNTOLD, np.arange(case.places[0, slip], len(case.light)))
+        if not (near <= _NEAR).any() or (case.foreign and np.count_nonzero(near <= 2 * _REACH) > _NEAR):
+            before = case.retimed(np.minimum(case.lags, case.lags[slip - 1] + 1))
+            return before.without("slip", _UNTOLD, np.arange(case.places[0, slip], len(case.read)))
     return case
 
 
 def slipping(case: Case) -> Iterator[Hypothesis]:
     """The lag of each pattern that best suits what the others predict; or none, where no lag does."""
-    if not case.model.alike or case.scene_evidence < CLEAR / 2:
+    if case.timed or not case.model.exchangeable or case.scene_evidence < HINT:
         return
     count = len(case.shown)
     lags = np.unique(np.unique(case.lags)[:, None] + np.arange(-_SLIP_REACH, _SLIP_REACH + 1))
     lags = lags[np.argsort(np.abs(lags - case.lags[0]), kind="stable")]
     places = case.shown.first + lags[:, None]
-    sound = case.sound.take(places, mode="wrap") & case.sound.take(places + case.shown.paired, mode="wrap")
+    valid = case.known.take(places, mode="wrap") & case.known.take(places + case.shown.paired, mode="wrap")
     values, fit = values_at(case, case.series, places - case.shown.first), case.fit
     # Each value is weighed against being just any value, so that one lag gains nothing by skipping some.
     anyhow = replace(
@@ -186,29 +191,52 @@ def slipping(case: Case) -> Iterator[Hypothesis]:
     )
     surprise = fit.cost(values) - anyhow.cost(values)
     ordinary = fit.widths < 10 * median(fit.widths)
-    costs = np.clip(surprise, -8, 8) * (sound & ordinary & (places >= 0) & (places < len(case.light) - 1))
-    in_sums, noise = _parity_costs(case)
-    costs += in_sums[lags % 2]
-    costs = np.vstack([costs, np.full(count, 0.1 if case.model.dense else 9.0)])
+    arrived = (places >= 0) & (places < len(case.read) - 1)
+    in_sums, noise = _sum_costs(case, lags)
+    costs = np.clip(surprise, -CLEAR, CLEAR) * (valid & ordinary & arrived) + in_sums
+    costs = np.vstack([costs, np.full(count, 0.1 if case.model.dense else CLEAR)])
     head_start = np.inf if _marks_start(case, lags[:1], noise)[0] else CLEAR
     path = cheapest_path(costs, PROOF / 2 + np.log(count) / 2, head_start)
-    lost = path == len(lags)
-    if lost.all():
+    if (lost := path == len(lags)).all():
         return
     followed = np.flatnonzero(~lost)
     found = lags[path[followed[(followed.searchsorted(range(count), "right") - 1).clip(0)]]]
-    placed = lost | ~unsettled(costs, path)
     if np.array_equal(found, case.lags) and not (lost & case.usable).any():
         return
-    other = case.but(lags=found, placed=placed)
+    other = case.retimed(found, lost | ~unsettled(costs, path))
     message = "Dropout: {readings} do not follow their patterns; left out."
     other = other.without("dropout", message, other.places[:, lost & other.usable].ravel())
     changes = np.count_nonzero(np.diff(found)) - np.count_nonzero(np.diff(case.lags))
     price = PROOF * (changes + (lost & case.usable).any())
-    price += max(float(_price(case, found[0]) - _price(case, case.lags[0])), 0)
-    # Each pattern that a rough model misjudges adds its own chance.
-    price += 2 * np.sqrt(np.count_nonzero(found != case.lags)) * (price > 0 and not case.model.dense)
-    yield case.rival(other, max(price, 1))
+    yield case.rival(
+        other, max(price + max(float(_price(case, found[0]) - _price(case, case.lags[0])), 0), 1)
+    )
+
+
+def out_of_step(case: Case) -> Iterator[Hypothesis]:
+    """A reading lost from a list in an ordered basis, or doubled, after which the picture is rough."""
+    shown, count = case.shown, len(case.shown)
+    if case.timed or case.sums or case.model.exchangeable or np.ptp(case.lags) or not case.model.whole:
+        return
+    level = median(case.values)
+
+    def lags(start: int, way: int) -> Indices:
+        return case.lags + way * (np.arange(count) >= start)
+
+    def roughness(start: int, way: int) -> float:
+        values = (values_at(case, case.series, lags(start, way)[None])[0] - level) * case.usable
+        values[[start, -1, case.model.all_on or 0]] = 0
+        return detail.roughness(shown, values)
+
+    starts = np.unique(np.geomspace(1, count // 2, count.bit_length()).astype(int)).tolist()
+    least, start, way = min((roughness(start, way), start, way) for start in starts for way in (-1, 1))
+    if (roughness(start, 0) - least) * count < PROOF:
+        return
+    for stride in 2 ** np.arange(start.bit_length())[::-1]:
+        near = {min(max(start + step, 1), count - 2) for step in (-stride, 0, stride)}
+        least, start = min((roughness(each, way), each) for each in near)
+    placed = np.abs(np.arange(count) - start) > (start > _NEAR)
+    yield Hypothesis(case.retimed(lags(start, way), placed), -PROOF, (roughness(start, 0) - least) * count)
 
 
 def findings(case: Case) -> Iterator[Finding]:

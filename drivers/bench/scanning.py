@@ -1,0 +1,20 @@
+"""Where a scanning mirror really points, when it is asked for a box."""
+
+import numpy as np
+
+from drivers.bench.settings import BenchSettings
+from spc.core.patterns import Boxes, Patterns
+
+
+def displaced(patterns: Patterns, bench: BenchSettings, start: int) -> list[tuple[np.ndarray, Patterns]]:
+    """The boxes between which the light is shared, each with its share in every exposure."""
+    top, left, height, width = patterns.extents().T
+    times = start + np.arange(len(patterns))
+    # It comes back from the far side, and meets the scan after `fly_back` exposures.
+    returning = (patterns.shape[1] - width - left) * (1 - times / (bench.fly_back or 1e-9)).clip(0)
+    places = (left + returning + bench.odd_rows * (top % 2)).clip(0, patterns.shape[1] - width)
+    shares = places % 1
+    return [
+        (share[:, None], Boxes.at(patterns.shape, top, rounded(places), height, width))
+        for share, rounded in ((1 - shares, np.floor), (shares, np.ceil))
+    ]

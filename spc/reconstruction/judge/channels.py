@@ -1,0 +1,88 @@
+"""Faults of single channels, which the others show up: spikes such as cosmic rays, and dead channels."""
+
+import numpy as np
+
+from spc.core.result import Finding
+from spc.reconstruction.judge.case import Case
+from spc.reconstruction.judge.outliers import SIGMAS
+from spc.reconstruction.judge.regression import Floats
+from spc.reconstruction.judge.wording import counted
+
+_FEWEST_CHANNELS, _NEIGHBOURS = 8, 5
+_ROWS_AT_ONCE = 256
+_MOST_STRUCK = 0.01
+"""A channel that stands out in a larger share of the readings holds a line of its own."""
+
+
+def mended(case: Case) -> Case:
+    """The account with such cells taken from the neighbouring channels."""
+    if case.read.shape[1] < _FEWEST_CHANNELS or case.shown.solid:
+        return case
+    return _without_spikes(_without_dead(case))
+
+
+def _without_dead(case: Case) -> Case:
+    """A channel that never changes, between two that do, is dead: even one without light has noise."""
+    sample = case.read[:: len(case.read) // _ROWS_AT_ONCE + 1]
+    alive = np.ptp(sample, axis=0) > 0
+    dead = 1 + np.flatnonzero(~alive[1:-1] & alive[:-2] & alive[2:])
+    dead = dead[np.ptp(case.read[:, dead], axis=0) == 0]
+    if not len(dead):
+        return case
+    read = case.read.copy()
+    read[:, dead] = (read[:, dead - 1] + read[:, dead + 1]) / 2
+    listed = ", ".join(map(str, dead[:_NEIGHBOURS])) + ", ..." * (len(dead) > _NEIGHBOURS)
+    message = f"Dead channels: {counted(len(dead), 'channel')} ({listed}, counting from 0) never changed, and took the mean of both neighbours."
+    return case.but(Finding("dead channel", message), read=read)
+
+
+def _without_spikes(case: Case) -> Case:
+    """A spike stands out of its neighbouring channels as that channel does in hardly any other reading."""
+    read, rows, columns, sizes = case.read, [], [], []
+    sample = _bends(read[:: len(read) // (4 * _ROWS_AT_ONCE) + 1])
+    usual = np.median(sample, axis=0)
+    limit = (
+        SIGMAS * np.quantile(np.abs(sample - usual), 1 - 4 * _MOST_STRUCK, axis=0)
+        + 1e-9 * np.abs(sample).max()
+    )
+    for first in range(0, len(read), _ROWS_AT_ONCE):
+        bends = _bends(read[first : first + _ROWS_AT_ONCE]) - usual
+        for row in np.flatnonzero((np.abs(bends) > limit).any(axis=1)):
+            for column in _struck(bends[row], limit):
+                rows.append(first + row), columns.append(column), sizes.append(bends[row, column])
+    rows, columns, sizes = np.array(rows, np.intp), np.array(columns, np.intp), np.array(sizes)
+    # A line in the scene reads most under an ordered basis's few coarse masks, and in the same channel.
+    lone = np.bincount(columns, minlength=read.shape[1])[columns] <= 2
+    level = np.abs(read[rows] - np.median(read[:_ROWS_AT_ONCE], axis=0))
+    lone &= np.abs(sizes) > 2 * np.quantile(level, 0.75, axis=1) if len(rows) else lone
+    if not lone.any():
+        return case
+    read = read.copy()
+    read[rows[lone], columns[lone]] -= sizes[lone]
+    message = "Spikes: single channels of {readings} stood far out, and were taken from their neighbours."
+    return case.but(Finding("spike", message, tuple(np.unique(rows[lone]).tolist())), read=read)
+
+
+def _bends(table: Floats) -> Floats:
+    """Each cell less the mean of its two neighbours. At either end, less the line through the next two."""
+    bends = np.empty_like(table)
+    bends[:, 1:-1] = table[:, 1:-1] - (table[:, :-2] + table[:, 2:]) / 2
+    bends[:, [0, -1]] = -2 * bends[:, [1, -2]]
+    return bends
+
+
+def _struck(bends: Floats, limit: Floats) -> list[int]:
+    """The channels of one reading whose bend a spike there would explain, with that of their neighbours."""
+    last, found = len(bends) - 1, []
+    for column in np.flatnonzero(np.abs(bends) > limit):
+        near = np.abs(bends[max(column - 1, 1) : min(column + 2, last)])
+        if column in (0, last):
+            beyond = bends[2 if column == 0 else -3]
+            is_spike = abs(beyond) < abs(bends[column]) / 8
+        else:
+            beside = [bends[each] for each in (column - 1, column + 1) if 0 < each < last]
+            is_spike = abs(bends[column]) == near.max() and all(
+                each * bends[column] < -(bends[column] ** 2) / 4 for each in beside
+            )
+        found += [int(column)] * bool(is_spike)
+    return found
