@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from spc._support.limits import Shape
 from spc.core.patterns import Boxes, HadamardRows
+from spc.core.recording import Block
 from spc.operators.hadamard import next_power_of_two
 
 _PROVEN = 4.0
@@ -20,11 +21,16 @@ def of_edges(shape: Shape) -> HadamardRows:
     return HadamardRows(shape, "grid", 0, np.array([quadrants, checkerboard], np.uint32), coding="pair")
 
 
-def of_curve(shape: Shape) -> Boxes:
-    """The whole frame against none of it, and a strip through its middle against the rest."""
+def of_curve(shape: Shape) -> tuple[Block, Block]:
+    """The whole frame and none of it; then its left half, none, and the two parts of that half.
+
+    Pairs on the whole frame fix only what is even about half light in the detector's curve.
+    """
     height, width = shape
-    boxes = [(0, 0, height, width), (0, width * 2 // 5, height, -(-width // 5))]
-    return Boxes(shape, np.array(boxes, np.int32), coding="pair")
+    top, left = height // 2, -(-width // 2)
+    parts = [(0, 0, height, left), (0, 0, 0, 0), (0, 0, top, left), (top, 0, height - top, left)]
+    whole = Boxes(shape, np.array([(0, 0, height, width)], np.int32), coding="pair")
+    return Block(whole, "probe"), Block(Boxes(shape, np.array(parts, np.int32)), "parts")
 
 
 class Impression(NamedTuple):

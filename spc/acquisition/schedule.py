@@ -246,21 +246,15 @@ class Schedule:
             if self._plan.needs_pairs(self._conditions):
                 self._rechecks = False
                 return
-        if self._rechecks:
-            yield from self._light(Block(pair_probes.of_curve(self._rig.shape), "probe"))
-        yield from self._first_visit()
+        yield from self._first_visit(pair_probes.of_curve(self._rig.shape) if self._rechecks else ())
 
-    def _first_visit(self) -> Showing[None]:
-        """A long one, which shows the noise and whether the light wanders."""
-        start, visit = (
-            self._shown,
-            references.visit(self._rig.shape, np.clip(self._plan.budget // 96, 12, 48)),
-        )
-        light = yield from self._light(Block(visit, "probe"))
-        self._references, self._last_visit = (
-            self._references.with_visit(visit, start, light),
-            start + len(visit),
-        )
+    def _first_visit(self, before: tuple[Block, ...]) -> Showing[None]:
+        """A long one, which shows the noise and whether the light wanders. It shares a pad with those `before`."""
+        visit = references.visit(self._rig.shape, np.clip(self._plan.budget // 96, 12, 48))
+        start = self._shown + sum(block.patterns.exposures for block in before)
+        light = yield from self._light(*before, Block(visit, "probe"))
+        self._references = self._references.with_visit(visit, start, light[-len(visit) :])
+        self._last_visit = start + len(visit)
         found = self._references.first_impression()._asdict()
         self._conditions = replace(self._conditions, spent=self._shown, lag=self._lag, **found)
 

@@ -17,9 +17,9 @@ from spc.core.patterns import Patterns
 from spc.core.rig import REPEATED, SATURATED, Readings, RigInfo
 from spc.errors import InputError
 
-Role = Literal["measure", "probe", "pad", "recheck", "witness"]
+Role = Literal["measure", "probe", "pad", "recheck", "witness", "parts"]
 """Why patterns were shown: for the plan, to learn about the rig, to wait, to see if the scene moved,
-or to test a picture that was made without them."""
+to test a picture that was made without them, or to see if the light of parts adds up."""
 Frames = int | Literal["endless"]
 
 

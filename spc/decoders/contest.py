@@ -72,10 +72,19 @@ def lead(challenger: NDArray[Any], incumbent: NDArray[Any], rounding: float = 0.
     return Lead(float(differences.sum()), float(differences.std() * np.sqrt(len(differences))))
 
 
+def lead_on_counts(challenger: NDArray[Any], incumbent: NDArray[Any], held: NDArray[Any]) -> Lead:
+    """The same test for two predictions of `held` counts, most of which are 0 and would rule a robust score."""
+    differences = (np.square(incumbent - held) - np.square(challenger - held)).ravel() / (
+        2 * held.mean() or 1
+    )
+    return Lead(float(differences.sum()), float(differences.std() * np.sqrt(len(differences))))
+
+
 def one_fold(residuals: NDArray[Any]) -> NDArray[np.bool_]:
     """A fold's worth of the values that were held out, where several folds were in turn."""
     held = np.isfinite(residuals).any(axis=0)
-    return held & (np.cumsum(held) % max(round(held.mean() * FOLDS), 1) == 0)
+    # Steps of the golden ratio spread evenly, and never fall in with a scan's lines.
+    return held & (np.cumsum(held) * (5**0.5 - 1) / 2 % 1 * round(held.mean() * FOLDS) < 1)
 
 
 def _log_densities(residuals: NDArray[Any], rounding: float) -> NDArray[np.float64]:

@@ -54,28 +54,50 @@ def _squares(measurements: Measurements, values: Floats, scales: Floats, any_lev
 
 def audited(result: Result, measurements: Measurements) -> Result:
     """The result with the judge's verdict and findings. It loses the support if its picture fails."""
-    verdict, notes = measurements.verdict, (*result.notes, *measurements.notes)
-    if verdict == "supported" and (reason := objection(result, measurements)):
-        verdict, notes = "unchecked", (*notes, f"Whether the picture is right cannot be checked: {reason}.")
-    return replace(result, verdict=verdict, findings=measurements.findings + result.findings, notes=notes)
+    if measurements.verdict != "supported":
+        return _with_verdict(result, measurements, None)
+    if _is_two_regions(result) and (result.misfit or 0) > MOST_MISFIT:
+        return _with_verdict(result, measurements, "two regions do not explain the readings")
+    if (found := _failure(result.image, measurements)) is None:
+        return _with_verdict(result, measurements, _blindness(result.image, measurements.witnesses))
+    share = min(found.unexplained / found.detail, 1)
+    reason = f"it leaves {share:.0%} of the readings' variance unexplained, beyond their noise"
+    if _is_two_regions(result):  # The decoder's own misfit fits the noise too, which can hide that much.
+        result = replace(result, misfit=float(np.sqrt(_NOISE_SLACK + found.unexplained / found.noise)))
+        reason += ", so the scene is not two regions"
+    return _with_verdict(result, measurements, reason)
 
 
-def objection(result: Result, measurements: Measurements) -> str | None:
-    """Why the readings speak against this picture, if they do."""
-    if (result.boundary is not None or result.method == "outlines") and (result.misfit or 0) > MOST_MISFIT:
-        return "two regions do not explain the readings"
+def _is_two_regions(result: Result) -> bool:
+    return result.boundary is not None or result.method == "outlines"
+
+
+def _with_verdict(result: Result, measurements: Measurements, objection: str | None) -> Result:
+    doubts = (f"Whether the picture is right cannot be checked: {objection}.",) if objection else ()
+    return replace(
+        result,
+        verdict="unchecked" if objection else measurements.verdict,
+        findings=measurements.findings + result.findings,
+        notes=(*result.notes, *measurements.notes, *doubts),
+    )
+
+
+def _failure(image: Floats, measurements: Measurements) -> Audit | None:
+    """The audit of a picture that fails it."""
     # Estimating the noise may take a decode, so it is done only for a picture that would fail without.
-    if _fails(audit(result.image, measurements, measurements.noise)):
-        found = audit(result.image, measurements, measurements.sigma)
-        if _fails(found):
-            share = min(found.unexplained / found.detail, 1)
-            return f"it leaves {share:.0%} of the readings' variance unexplained, beyond their noise"
-    if (witnesses := measurements.witnesses) is not None:
-        found = audit(result.image, witnesses, witnesses.sigma)
-        variance = np.atleast_3d(result.image).var(axis=(0, 1)).sum()
-        missed = found.unexplained / len(witnesses)
-        if missed > _BLIND * (variance + missed) and found.unexplained > _STRONG * found.noise:
-            return "random masks show that the scene holds much that the plan never asked about"
+    if not _fails(audit(image, measurements, measurements.noise)):
+        return None
+    return found if _fails(found := audit(image, measurements, measurements.sigma)) else None
+
+
+def _blindness(image: Floats, witnesses: Measurements | None) -> str | None:
+    """What the witnesses have against a picture that explains the plan's readings."""
+    if witnesses is None:
+        return None
+    found = audit(image, witnesses, witnesses.sigma)
+    variance, missed = np.atleast_3d(image).var(axis=(0, 1)).sum(), found.unexplained / len(witnesses)
+    if missed > _BLIND * (variance + missed) and found.unexplained > _STRONG * found.noise:
+        return "random masks show that the scene holds much that the plan never asked about"
     return None
 
 

@@ -15,6 +15,14 @@ _NEGLIGIBLE = 3e-4
 def decode(measurements: Measurements) -> Result:
     if measurements.values.shape[1] == 1:
         return _edge_or_picture(measurements)
+    from spc.decoders.imaging import histograms
+
+    if not histograms.suits(measurements):
+        return _components(measurements)
+    return histograms.contested(measurements, _components)
+
+
+def _components(measurements: Measurements) -> Result:
     from spc.reconstruction import spectra
 
     return spectra.decode(measurements, _edge_or_picture, _plain)

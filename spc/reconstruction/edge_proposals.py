@@ -53,7 +53,7 @@ class Edges:
     def challengers(self, plain: Candidate) -> Iterator[Candidate]:
         """The likeliest first. The `plain` picture is a start for the scene model."""
         fits = self._within_columns and (self._along_columns.result.misfit or 0) <= MOST_MISFIT
-        if fits and self._support > 0:
+        if fits and (self._support > 0 or not self._along_columns.steps.fit.model.contrast):
             yield Candidate(self._along_columns.result, self._without_held(plain))
         if not self._is_affordable:
             return

@@ -17,6 +17,7 @@ from spc.decoders.edges.samples import orientation
 from spc.decoders.imaging.hold_out import FEWEST_READINGS
 from spc.decoders.imaging.lattice import Lattice
 from spc.errors import InputError, MisfitError
+from spc.reconstruction.audit import audited
 from spc.reconstruction.takes import Takes
 
 _WINDOW, _WINDOW_VALUES, _MARGIN = 32, 1 << 22, 4
@@ -127,7 +128,7 @@ def _jointly(
         recent = [replace(each) for each in film[max(place - _MARGIN - 1, 0) : place + 1]]
         uncertainty = partial(joint.error, recent, image) if place else None
         result = Result(image, "film", {"window": len(film)}, uncertainty=uncertainty)
-        results.append((number, replace(result, verdict=measurements.verdict, notes=measurements.notes)))
+        results.append((number, audited(result, measurements)))
     return results[kept]
 
 

@@ -46,6 +46,8 @@ def measured(shown: Shown, light: Floats, calibration: Calibration | None) -> Me
     differences -= shown.values(light, 1, earlier)
     known = np.isfinite(differences.sum(axis=1))
     earlier, later, differences = earlier[known], later[known], differences[known]
+    if len(later) >= FEWEST_REPLICATES:
+        _subtract_edge_loss(shown, (earlier, later), differences)
     # Replicates among small boxes say little of large ones, and the other way round.
     typical = len(later) >= FEWEST_REPLICATES and np.ptp(shown.energy) <= np.ptp(shown.energy[later])
     samples = differences[:_ENOUGH_SAMPLES].copy() if typical and light.shape[1] > 1 else None
@@ -70,6 +72,14 @@ def measured(shown: Shown, light: Floats, calibration: Calibration | None) -> Me
     return Measured(_of_replicates(shown, light, (earlier, later), squares), samples)
 
 
+def _subtract_edge_loss(shown: Shown, replicates: tuple[Indices, Indices], differences: Floats) -> None:
+    """Finer masks pass less light, which is no noise. On the whole frame, the judge has put it back."""
+    earlier, later = replicates
+    borders = shown.each(lambda stack: stack.inner_borders())
+    if (finer := borders[later] - borders[earlier]).any():
+        differences -= np.outer(finer, finer @ differences / (finer @ finer))
+
+
 def _of_replicates(
     shown: Shown, light: Floats, replicates: tuple[Indices, Indices], squares: Floats
 ) -> Floats:
@@ -89,16 +99,16 @@ def _of_replicates(
 
 def _of_scan(grid: Grid, values: Floats, only_proven: bool) -> Measured:
     """From the smooth parts of each channel's picture. Many channels are taken to be of one detector."""
-    channels, laws = values.shape[1], []
-    for channel in values.T if channels < _MANY_CHANNELS else values.T[channels // 6 :: channels // 3]:
-        if (found := grid.law(channel)) is None or (only_proven and not found.proven):
-            return Measured()
-        laws.append((found.dark, found.shot))
-    law = np.array(laws).T
+    channels = values.shape[1]
+    # A sum of counts is a count too, and has enough photons where single channels have next to none.
+    laws = [grid.law(each) for each in (values.T if channels < _MANY_CHANNELS else [values.sum(axis=1)])]
+    if any(
+        each is None or (not each.proven and (only_proven or channels >= _MANY_CHANNELS)) for each in laws
+    ):
+        return Measured()
+    law = np.array([each[:2] for each in laws if each]).T
     if channels >= _MANY_CHANNELS:
-        if not (only_proven and np.ptp(law[1]) <= _BY_CHANCE * law[1].mean()):
-            return Measured()
-        law = np.tile(np.median(law, axis=1, keepdims=True), channels)
+        law = np.tile(law / [[channels], [1]], channels)
     return Measured(np.sqrt(np.maximum(law[0] + law[1] * grid.expected(values), _least(law))), law=law)
 
 

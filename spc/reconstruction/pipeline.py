@@ -99,7 +99,7 @@ def reconstruct(
     runs, windows = _runs(recording)
     if len(runs) > 1:
         together = _together(runs, windows, diagnose)
-        result = _decoded(name, decode, together.measurements())
+        result = together.checked(_decoded(name, decode, together.measurements()))
         if name in ("auto", "learned") and result.uncertainty is not None:
             result = replace(result, uncertainty=partial(together.error, result.image))
     elif runs[0].frames is not None:

@@ -11,7 +11,7 @@ from scipy.linalg import block_diag
 from spc._support.limits import Shape
 from spc.core.measurements import Floats, Measurements
 from spc.core.regions import Region, Window, slices
-from spc.core.result import Finding, Verdict
+from spc.core.result import Finding, Result, Verdict
 from spc.decoders.imaging import tv
 from spc.errors import InputError, MisfitError
 from spc.reconstruction import auto
@@ -20,6 +20,8 @@ from spc.reconstruction.regions import around, covered, measurements_on
 
 _MOST_DISAGREEMENT = 3.0
 """Two pictures of one scene differ by less than this many times their errors, which are only estimates."""
+_MOST_SHIFT = 2.0
+"""Adding runs moves the best one's picture by less than this many times its error."""
 _UNRELATED = 0.5
 """The share of their summed variances by which pictures differ if they have little in common."""
 _SAME_LIGHT, _GAIN_SIGMAS = 0.02, 4.0
@@ -48,7 +50,8 @@ def check_alike(windows: Sequence[Window]) -> None:
 class Runs:
     """The measurements of `each` run, under the first one's light, and their `regions` of one `frame`.
 
-    `findings` and `reservations` are what came of comparing them.
+    `findings` and `reservations` are what came of comparing them, and so is `best`: a quick picture of all the
+    light and its error, from the run that knows each pixel best.
     """
 
     frame: Shape
@@ -56,6 +59,7 @@ class Runs:
     each: tuple[Measurements, ...]
     findings: tuple[Finding, ...] = ()
     reservations: tuple[str, ...] = ()
+    best: Floats | None = None
 
     @classmethod
     def of(cls, measured: Sequence[Measurements], windows: Sequence[Window], diagnose: bool) -> Self:
@@ -97,6 +101,20 @@ class Runs:
                 return None
             np.minimum(least[slices(region)], error, out=least[slices(region)])
         return np.hypot(least, image - own)
+
+    def checked(self, result: Result) -> Result:
+        """The result, without support if it lies far from the best run's picture: more readings cannot do that."""
+        if self.best is None or result.verdict != "supported":
+            return result
+        (picture, error), flat = self.best, self._flat()
+        light = np.atleast_3d(result.image).sum(axis=2) * (1 if flat is None else flat)
+        allowed = np.nanmean(error**2 + (_SAME_LIGHT * picture) ** 2)
+        if np.nanmean((light - picture) ** 2) <= _MOST_SHIFT**2 * allowed:
+            return result
+        doubt = (
+            "The runs together give another picture than the best of them alone, so the scene may have moved."
+        )
+        return replace(result, verdict="unchecked", notes=(*result.notes, doubt))
 
     def _flat(self) -> Floats | None:
         """Runs without a flat field were taken through the same optics as those with one."""
@@ -140,7 +158,12 @@ class Runs:
             )
             for run, gain in zip(self.each, gains, strict=True)
         )
-        return replace(self, each=each, findings=tuple(findings), reservations=tuple(reservations))
+        scaled = np.array(pictures) / gains[:, None, None, None]
+        typical = np.where(
+            np.isfinite(scaled[:, 1]), np.nanmean(scaled[:, 1] ** 2, (1, 2), keepdims=True), np.inf
+        )
+        best = np.take_along_axis(scaled, typical.argmin(axis=0)[None, None], axis=0)[0]
+        return replace(self, each=each, findings=tuple(findings), reservations=tuple(reservations), best=best)
 
     def _picture(self, run: Measurements, region: Region) -> Floats:
         """A quick picture of all the light on the mirrors, and its error; NaN outside the region."""

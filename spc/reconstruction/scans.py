@@ -17,7 +17,7 @@ _CALM, _CALMEST = 1.2, 0.1
 """A block is calm if its middle frequencies are within this of the noise, or it is among this share."""
 _LEAST_CALM = 0.3
 """The share of calm blocks that shows the finest detail to be noise. Noise alone gives three quarters."""
-_CONVINCING = 10.0
+_CONVINCING, _ENOUGH_CHANNELS = 10.0, 64
 _PILOT_BLUR = 1.5
 _FEWEST_LEVELS, _MOST_COUNTS = 4, 1 << 20
 _CALM_SHARES, _QUIETEST = (0.1, 0.3), 0.4
@@ -65,6 +65,17 @@ class Grid:
         sums = np.column_stack([into_cells.sum(axis=1), into_cells @ values])
         sums = gaussian_filter(sums.reshape(*self.shape, -1), _PILOT_BLUR, axes=(0, 1)).reshape(sums.shape)
         return sums[self.cells, 1:] / sums[self.cells, :1].clip(1e-300)
+
+    def smoothness(self, values: Floats) -> float:
+        """The log probability of the values, if steps between neighbours follow Laplace's distribution."""
+        total, count = 0.0, 0
+        for channel in values.T[:: values.shape[1] // _ENOUGH_CHANNELS + 1]:
+            picture = np.full(self.shape, np.nan)
+            picture.flat[self.cells] = channel
+            for axis in 0, 1:
+                steps = np.abs(np.diff(picture, axis=axis))
+                total, count = total + np.nansum(steps), count + np.isfinite(steps).sum()
+        return -len(values) * float(np.log(total / (count or 1) + 1e-300))
 
     def law(self, values: Floats) -> Law | None:
         """From the finest cosines of the blocks that have little else (Colom and Buades), in one channel."""

@@ -38,7 +38,8 @@ def decode(measurements: Measurements, each: Decoder, general: Decoder) -> Resul
     if (found := Components.of(measurements)) is None:
         return each(measurements)
     mixed = measurements.mixed(found.mixtures)
-    may_be_edge = len(found.spectra) <= 3 or orientation(mixed) is not None
+    is_partial = count < np.prod(measurements.shape)
+    may_be_edge = len(found.spectra) <= 3 or (is_partial and orientation(mixed) is not None)
     result = with_error((each if may_be_edge else general)(mixed), "auto", mixed)
     image = found.channels(np.atleast_3d(result.image))
     settings = result.settings | {"components": len(found.spectra)}

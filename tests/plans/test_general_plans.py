@@ -70,11 +70,11 @@ def test_references_follow_the_lamp_and_the_offset_without_the_judge():
 
 def test_references_measure_the_noise_and_shrug_off_a_spike():
     def spiked(values, times):
-        return values + 300 * (times == 45)
+        return values + 300 * (times == 47)
 
     rig = Disturbed(PHOTOGRAPH, spiked, bench={"read_noise": 2, "white": 1})
     recording = spc.capture(rig, Hadamard(3000, pairs=False))
-    assert recording.blocks[3].role == "probe" and len(recording.blocks[0].patterns) == 32
+    assert recording.blocks[4].role == "probe" and len(recording.blocks[0].patterns) == 32
     measurements = spc.measure(recording)
     assert measurements.noise == pytest.approx(2, rel=0.3)
     assert np.std(measurements.values[:, 0] - measurements.operator @ PHOTOGRAPH.ravel()) < 2.1

@@ -86,6 +86,10 @@ class Patterns(ABC):
         chunks = (self[first : first + step].lit() for first in range(0, len(self), step))
         return borders.of_masks(chunks, scenes, ring)
 
+    def inner_borders(self) -> NDArray[np.float64]:
+        """The count of unlike neighbours within each extent that is smaller than the frame; else 0."""
+        return np.zeros(len(self))
+
     def peers(self) -> NDArray[np.intp]:
         """One positive label for patterns that differ only by random signs, and so read alike; else 0."""
         return np.zeros(len(self), np.intp)

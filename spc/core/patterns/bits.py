@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from spc._support.limits import Shape
 from spc.core.patterns.base import Coding, Patterns, closed_up
 from spc.core.patterns.boxes import Boxes
+from spc.operators.borders import NEAREST, neighbours
 from spc.operators.sensing import Product
 
 _CHUNK_PIXELS = 1 << 22
@@ -79,6 +80,12 @@ class Bits(Patterns):
         if self.coding == "mask":
             return np.bitwise_count(self.bits).sum(axis=1, dtype=np.float64)
         return super().energy()
+
+    def inner_borders(self) -> NDArray[np.float64]:
+        if self.size == self.shape:
+            return super().inner_borders()
+        unlike = (one != other for one, other in neighbours(self.patches(), NEAREST))
+        return sum((each.sum(axis=(1, 2)) for each in unlike), super().inner_borders())
 
     def cropped(self, kept: NDArray[np.bool_]) -> Self:
         shape, origins = closed_up(self.origins, kept)

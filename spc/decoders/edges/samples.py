@@ -68,11 +68,12 @@ class Samples:
     def searched(self) -> NDArray[np.bool_]:
         """Which visited columns were searched.
 
-        A wide box in a corner of the frame only measures a level, and so does one without a middle column.
+        A wide box in a corner of the frame only measures a level. So do the last pixel at either end of a
+        column, and a box without a middle column.
         """
         (height, width), runs = self.shape, self.runs
         left = runs.column - runs.width // 2
-        at_side = (runs.width > 1) & ((left == 0) | (left + runs.width == width))
+        at_side = np.where(runs.width > 1, (left == 0) | (left + runs.width == width), runs.length == 1)
         at_end = (runs.top == 0) | (runs.top + runs.length == height)
         searched = np.bincount(self.slot, ~(at_side & at_end) & (runs.length > 0) & (runs.width % 2 == 1)) > 0
         return searched | ~searched.any()

@@ -30,13 +30,16 @@ _ERROR_PARTS = 0.15, 0.15, 0.21
 
 
 def suits(measurements: Measurements) -> bool:
+    return is_counted_scan(measurements) and learned.suits(measurements.shape, measurements.values.shape[1])
+
+
+def is_counted_scan(measurements: Measurements) -> bool:
     """Whether each pixel was read alone and once, under known shot noise."""
     law, shape, pixels = measurements.noise_law, measurements.shape, np.prod(measurements.shape)
     if law is None or not (law[1] > 0).all() or len(measurements) != pixels:
         return False
     boxes = measurements.each(lambda stack: stack.extents())
-    whole = (boxes[:, 2:] == 1).all() and np.bincount(boxes[:, 0] * shape[1] + boxes[:, 1]).max() == 1
-    return bool(whole and learned.suits(shape, len(law[1])))
+    return bool((boxes[:, 2:] == 1).all() and np.bincount(boxes[:, 0] * shape[1] + boxes[:, 1]).max() == 1)
 
 
 def entered(measurements: Measurements) -> Candidate:

@@ -90,11 +90,14 @@ def _evidence(matched: Matched) -> float:
     """The judge's log probability of the numbers in the file."""
     from spc.reconstruction.judge.case import Case
     from spc.reconstruction.judge.verdict import FEWEST_PATTERNS
+    from spc.reconstruction.scans import Grid
     from spc.reconstruction.shown import Shown
 
     shown = Shown.of(matched.recording())
     if len(shown) < FEWEST_PATTERNS or not matched.raw.values.any():
         return 0.0
+    if shown.scan and (grid := Grid.of(shown.extents)):
+        return grid.smoothness(shown.values(matched.raw.values))
     # The largest numbers and some of every size: the same ones under each convention.
     gains = np.broadcast_to(matched.gains, len(shown))
     by_size, kept = (

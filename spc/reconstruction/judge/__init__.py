@@ -82,6 +82,7 @@ def examine(recording: Recording) -> Examined:
     if np.isfinite(shown.values(passed.sum(axis=1))).sum() < verdict.FEWEST_PATTERNS:
         return Examined(light(flagged), tuple(findings))
     references = References.none(1) if is_aimed else References.of(recording, passed)
+    references = references[references.lit] if moving else references  # Steadying took the darkness out.
     if len(references):
         passed = passed - references.darkness()
     replicates = Replicates.of(shown) if is_aimed else Replicates.of(shown, recording, references)

@@ -131,9 +131,9 @@ def _responses(case: Case) -> Iterator[Flaw]:
     if case.sums or case.model.dense:
         from_dark = all_on == 0 and bool(case.shown.paired[0]) and case.places[0, 0] == 0
         yield from _afresh(case, Settling(one, PROOF, from_dark))
-    if len(case.mixture) > 1:
+    if len(case.mixture) > 1 or case.moving:
         return
-    if case.model.whole and not case.moving and (case.sums or case.model.dense):
+    if case.model.whole and (case.sums or case.model.dense):
         yield from _afresh(case, Coupling(np.zeros(2), PROOF))
     pairs = case.replicate_places[:, case.replicates.paired & case.replicate_usable]
     if pairs.size and (all_on is not None or len(case.replicates.probes)) and not case.flaw("Curve"):

@@ -38,23 +38,26 @@ def _without_dead(case: Case) -> Case:
 
 def _without_spikes(case: Case) -> Case:
     """A spike stands out of its neighbouring channels as that channel does in hardly any other reading."""
-    read, rows, columns, sizes = case.read, [], [], []
+    read = case.read
     sample = _bends(read[:: len(read) // (4 * _ROWS_AT_ONCE) + 1])
     usual = np.median(sample, axis=0)
-    limit = (
-        SIGMAS * np.quantile(np.abs(sample - usual), 1 - 4 * _MOST_STRUCK, axis=0)
-        + 1e-9 * np.abs(sample).max()
-    )
+    limit = SIGMAS * np.quantile(np.abs(sample - usual), 1 - 4 * _MOST_STRUCK, axis=0)
+    limit += 1e-9 * np.abs(sample).max()
+    found: list[tuple[int, int, float]] = []
     for first in range(0, len(read), _ROWS_AT_ONCE):
         bends = _bends(read[first : first + _ROWS_AT_ONCE]) - usual
         for row in np.flatnonzero((np.abs(bends) > limit).any(axis=1)):
-            for column in _struck(bends[row], limit):
-                rows.append(first + row), columns.append(column), sizes.append(bends[row, column])
-    rows, columns, sizes = np.array(rows, np.intp), np.array(columns, np.intp), np.array(sizes)
-    # A line in the scene reads most under an ordered basis's few coarse masks, and in the same channel.
-    lone = np.bincount(columns, minlength=read.shape[1])[columns] <= 2
-    level = np.abs(read[rows] - np.median(read[:_ROWS_AT_ONCE], axis=0))
-    lone &= np.abs(sizes) > 2 * np.quantile(level, 0.75, axis=1) if len(rows) else lone
+            found += [(first + row, column, bends[row, column]) for column in _struck(bends[row], limit)]
+    if not found:
+        return case
+    rows, columns, sizes = map(np.array, zip(*found, strict=True))
+    # A line in the scene stands out under an ordered basis's few coarse masks, always in the same channel.
+    # No mask passes more than twice its usual light, though.
+    if any(stack.coding == "signed" for stack in case.shown.stacks):
+        line = np.quantile(np.abs(read[rows] - np.median(read[:_ROWS_AT_ONCE], axis=0)), 0.75, axis=1)
+    else:
+        line = np.abs(usual[columns])
+    lone = (np.bincount(columns)[columns] <= 2) & (np.abs(sizes) > 2 * line)
     if not lone.any():
         return case
     read = read.copy()

@@ -1,12 +1,13 @@
 """Readings that must be alike whatever the scene: the sums of pairs on one extent, and references."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from spc.acquisition.references import References
-from spc.core.recording import Recording
+from spc.core.patterns import Patterns
+from spc.core.recording import Block, Recording
 from spc.reconstruction.judge.regression import Flags, Floats, Indices, median
 from spc.reconstruction.shown import Shown
 
@@ -34,21 +35,17 @@ class Replicates:
         cls, shown: Shown, recording: Recording | None = None, references: References | None = None
     ) -> Self:
         """Those among the patterns `shown`, and with a `recording` those around them too."""
-        spans = () if recording is None else recording.spans()
-        around = ("probe", "witness")
-        probes = Shown.of_spans(
-            [
-                (each.patterns, span)
-                for each, span in spans
-                if each.role in around and each.patterns.coding == "pair"
-            ]
+        spans = [] if recording is None else [each for each in recording.spans() if _adds_up(each[0])]
+        probes = Shown.of_spans([(_as_pairs(block), span) for block, span in spans])
+        are_parts = np.repeat(
+            [block.role == "parts" for block, _ in spans], [len(_as_pairs(block)) for block, _ in spans]
         )
         references = references or References.none(1)
         labels = shown.regions
         summed = shown.paired & (np.bincount(labels, shown.paired)[labels] >= _SMALLEST_GROUP)
         whole = summed & (shown.extents[:, 2:] == shown.stacks[0].shape).all(axis=1)
         spare = labels.max() + 1
-        groups = labels[summed], np.full(len(probes), labels[whole][0] if whole.any() else spare)
+        groups = labels[summed], np.where(are_parts, spare + 3, labels[whole][0] if whole.any() else spare)
         first = np.concatenate([shown.first[summed], probes.first, references.positions])
         kept = np.full(len(first), len(first) >= _FEWEST)
         return cls(
@@ -86,3 +83,12 @@ class Replicates:
         """Columns less their weighted means within each group."""
         sums = np.array([np.bincount(self.groups, weights * column) for column in table.T])
         return table - (sums / np.bincount(self.groups, weights).clip(1e-300)).T[self.groups]
+
+
+def _adds_up(block: Block) -> bool:
+    return block.role == "parts" or (block.role in ("probe", "witness") and block.patterns.coding == "pair")
+
+
+def _as_pairs(block: Block) -> Patterns:
+    """Two parts of one box stand for a pair, as their borders are few either way."""
+    return replace(block.patterns[::2], coding="pair") if block.role == "parts" else block.patterns

@@ -19,7 +19,7 @@ _PROVEN = 5.0
 """In standard errors."""
 _LEAST_SHIFT = 0.15
 """Lines that are less than this many pixels out of register do a picture no harm."""
-_WHOLE_LINE = 0.9
+_WHOLE_LINE, _UNRELATED = 0.9, 1.25
 
 
 class Scan:
@@ -239,8 +239,8 @@ def reservation(case: Case) -> str | None:
         if not is_steady:
             return f"its {lines} fall out of register part-way, as after a lost reading"
         return f"odd and even {lines} are {abs(shift):.1f} pixels out of register"
-    if count := _flown_back(np.moveaxis(scan.picture, scan.axis, 1)):
-        return f"its first {count} lines fit neither each other nor the rest, as when a mirror is flying back"
+    if _flies_back(np.moveaxis(scan.picture, scan.axis, 1)):
+        return "its first lines do not fit each other, as when a mirror is still flying back"
     if _has_lone_points(scan.picture):
         return "a few lone readings stand far out of all around them, and may be points of light or spikes"
     return None
@@ -264,13 +264,11 @@ def _steps_in_mid_line(scan: Scan) -> bool:
     return bool(len(starts) and not at_a_seam and around.max() < _WHOLE_LINE * length / 2)
 
 
-def _flown_back(lines: Floats) -> int:
-    """How many leading lines each differ from the next far more than any of as many lines after them do."""
-    gaps = np.diff(lines, axis=0).std(axis=1)
-    for count in range(min(_MOST_SHIFT, len(gaps) // 4), 1, -1):
-        if gaps[:count].min() > max(3 * gaps[count : count + _FEWEST_LINES].max(), lines.std() / 4) / 1:
-            return count
-    return 0
+def _flies_back(lines: Floats) -> bool:
+    """Whether the first three lines differ from each other more than any later neighbours do."""
+    first = (lines[:3] - np.roll(lines[:3], 1, axis=0)).std(axis=1)
+    later = np.diff(lines[_MOST_SHIFT:], axis=0).std(axis=1)
+    return bool(len(later) and first.min() > _UNRELATED * later.max())
 
 
 def _has_lone_points(picture: Floats) -> bool:

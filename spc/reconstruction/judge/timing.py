@@ -233,9 +233,10 @@ def out_of_step(case: Case) -> Iterator[Hypothesis]:
     if (roughness(start, 0) - least) * count < PROOF:
         return
     for stride in 2 ** np.arange(start.bit_length())[::-1]:
-        near = {min(max(start + step, 1), count - 2) for step in (-stride, 0, stride)}
-        least, start = min((roughness(each, way), each) for each in near)
-    placed = np.abs(np.arange(count) - start) > (start > _NEAR)
+        steps = {min(max(start + step, 1), count - 2) for step in (-stride, 0, stride)}
+        least, start = min((roughness(each, way), each) for each in steps)
+    # Roughness places a slip only to within a few rows. A picture's prior gives those back.
+    placed = (np.abs(np.arange(count) - start) > _SLIP_REACH) | (np.arange(count) == case.model.all_on)
     yield Hypothesis(case.retimed(lags(start, way), placed), -PROOF, (roughness(start, 0) - least) * count)
 
 

@@ -75,7 +75,7 @@ def _reservation(case: Case, recording: Recording) -> str | None:
         if model.expected @ (~case.usable & ~_shown_again(case, recording)) > spare * model.expected.sum():
             return "too many of the readings that matter were spoiled"
     dropped = sorted(place for each in case.findings if each.kind == "dropout" for place in each.exposures)
-    if case.timed and np.count_nonzero(np.diff(dropped) > FEWEST_PATTERNS) > 1:
+    if case.timed and (np.diff(dropped) > FEWEST_PATTERNS).any():
         return "readings dropped out again and again, which would not show among the coarse ones"
     if shown.scan and (reason := scans.reservation(case)):
         return reason
