@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 from calibration.response import Response
 from spc.core.calibration import MAX_LAG, Calibration
 
+HARMFUL_EDGE_LOSS = 0.005
+ON_EDGE_LOSS = "Collect more of the diffracted light, focus the masks, bin mirrors, or use Auto or pairs."
+
 
 def on_darkness(readings: NDArray[np.float64]) -> Iterator[str]:
     """`readings` are consecutive all-off readings of one channel."""
@@ -49,6 +52,13 @@ def on_response(response: Response | None, calibration: Calibration) -> Iterator
             f"Expose for longer: {carry:.0%} of each reading carries over into the next, and undoing that "
             f"raises the noise up to {np.hypot(1, carry) / (1 - carry):.1f} times."
         )
+    if response.coupling:
+        yield (
+            f"Switch the amplifier to DC coupling: steady light fades from the readings in "
+            f"{1 / response.coupling:,.0f} exposures, which only runs of whole-frame masks can undo."
+        )
+    if (loss := calibration.edge_loss or 0) > HARMFUL_EDGE_LOSS:
+        yield f"{ON_EDGE_LOSS[:-1]}: a checkerboard loses {loss:.1%} of its light."
     if abs(response.drift) > max(0.002, 5 * response.uncertainty["drift"]):
         yield f"Let the source warm up: it changes by {response.drift:+.1%} every 1,000 exposures."
 

@@ -7,16 +7,17 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration import advice, field, response
+from calibration import advice, field, response, steadiness
 from calibration.showing import show
 from spc._support import seeded
 from spc._support.arguments import expect
-from spc.acquisition import probes
+from spc.acquisition import pair_probes, probes, references
 from spc.core.calibration import MAX_LAG, Calibration, Pace
 from spc.core.patterns import Bits, HadamardRows, Patterns
 from spc.core.rig import SATURATED, Rig
 from spc.errors import InputError, RigError
 from spc.operators import hadamard
+from spc.operators.borders import NEAREST
 from spc.storage.journal import now
 
 STEPS = {
@@ -29,7 +30,7 @@ STEPS = {
 _DARK_SAMPLES = 4096
 """Gives the noise to 1.1 %."""
 _EXTRA_SECONDS = 30
-_BLOCKED_SAMPLES = 512
+_BLOCKED_SAMPLES, _STEADY_SAMPLES, _EDGE_PAIRS = 512, 1024, 32
 _FLAT_CELLS, _TARGET_CELLS = 64, 32
 
 
@@ -60,13 +61,18 @@ def calibrate(
 
 
 def _measure(rig: Rig, staged: Callable[[str], bool]) -> Calibration:
-    found = _dark(rig, _pace(rig))
+    found, darkness = _dark(rig, _pace(rig))
     trial = response.trial(rig.info.shape)
     # The card gives the best signal, and the headroom for any scene.
     white = staged("white")
-    fit = response.fit(trial, show(rig, trial.masks).raw)
-    if fit is not None:
-        found = _with_response(found, fit, rig.info.full_scale)
+    raw = show(rig, trial.masks).raw
+    if (fit := response.fit(trial, raw)) is not None:
+        found = _with_edge_loss(_with_response(found, fit, rig.info.full_scale), fit, rig)
+        if found.edge_loss:  # The rectangles have edges too, which would pass for a curve.
+            fit = response.fit(trial.with_edge_loss(found.edge_loss), raw) or fit
+            found = _with_response(found, fit, rig.info.full_scale)
+        found = replace(found, dead_channels=steadiness.dead_channels(raw.values))
+        found = _with_wander(found, darkness[:, fit.channel], fit.channel, rig)
         if white:
             found = _with_flat_field(found, rig)
         if staged("target"):
@@ -92,7 +98,8 @@ def _all_off(rig: Rig, count: int) -> NDArray[np.float64]:
     return raw.values[np.isfinite(raw.values).all(axis=1)]
 
 
-def _dark(rig: Rig, pace: Pace) -> Calibration:
+def _dark(rig: Rig, pace: Pace) -> tuple[Calibration, NDArray[np.float64]]:
+    """What all-off readings tell, and those readings."""
     readings = _all_off(rig, _DARK_SAMPLES)
     # A level that is small against its noise takes more readings to know as well, if the rig is quick.
     level, spread = abs(readings.mean()), readings.std(axis=0).mean()
@@ -101,11 +108,9 @@ def _dark(rig: Rig, pace: Pace) -> Calibration:
         and (affordable := _EXTRA_SECONDS / max(pace.box, 3e-4)) > _DARK_SAMPLES
     ):
         readings = _all_off(rig, int(min(_DARK_SAMPLES * (1.5 * spread / level) ** 2, affordable)))
-    # Measured from the first reading, so that a detector without noise gets exactly its level, and 0.
-    excess = readings - readings[0]
-    dark, noise = readings[0] + excess.mean(axis=0), excess.std(axis=0, ddof=1)
+    dark, noise, spikes, flicker = steadiness.darkness(readings)
     error = float(noise.mean() / np.sqrt(len(readings)))
-    return Calibration(
+    found = Calibration(
         rig.info.name,
         rig.info.shape,
         dark=dark.item() if len(dark) == 1 else tuple(dark.tolist()),
@@ -116,7 +121,10 @@ def _dark(rig: Rig, pace: Pace) -> Calibration:
         pace=pace,
         uncertainty={"dark": error, "noise": error / 2**0.5},
         advice=tuple(advice.on_darkness(readings.sum(axis=1))),
+        spikes=spikes,
+        flicker=flicker,
     )
+    return found, readings
 
 
 def _pace(rig: Rig) -> Pace:
@@ -150,6 +158,8 @@ def _with_response(found: Calibration, fit: response.Response, full_scale: float
         lag=fit.lag,
         settling=fit.settling,
         compression=fit.compression,
+        power=fit.power,
+        coupling=fit.coupling,
         shot=fit.shot,
         all_on=fit.all_on,
         ceiling=announced if fit.ceiling is None else fit.ceiling,
@@ -158,6 +168,38 @@ def _with_response(found: Calibration, fit: response.Response, full_scale: float
         echo=fit.echo,
         levels=fit.levels,
     )
+
+
+def _light(found: Calibration, rig: Rig, patterns: Patterns, channel: int) -> NDArray[np.float64]:
+    """Of each exposure in one channel; NaN where it clipped."""
+    raw = show(rig, patterns, probes.all_off(rig.info.shape, found.lag + 1)).raw
+    light = found.correct(np.where(raw.flags[:, None] & SATURATED > 0, np.nan, raw.values))
+    return light[: patterns.exposures, channel]
+
+
+def _with_edge_loss(found: Calibration, fit: response.Response, rig: Rig) -> Calibration:
+    """From the sums of coarse and fine pairs in turn. It is 0 unless they prove it."""
+    probe = pair_probes.of_edges(rig.info.shape)
+    # In the order ABBA, which cancels a drift.
+    light = _light(found, rig, probe[np.tile([0, 1, 1, 0], _EDGE_PAIRS // 2 + 1)], fit.channel)
+    borders = probe.borders(np.ones((1, *probe.shape)), NEAREST)[0] / (4 * np.prod(probe.shape))
+    scale = (-1 if found.inverted else 1) * fit.all_on * (borders[1] - borders[0])
+    sums = light.reshape(-1, 4, 2).sum(axis=2)[1:]
+    if not scale or not np.isfinite(losses := sums @ [1, -1, -1, 1] / 2 / scale).all():
+        return found
+    loss, error = float(losses.mean()), float(losses.std() / np.sqrt(len(losses)))
+    # A coarse converter errs alike each time.
+    is_proven = 4 * error + 2 * max(fit.misfit, 0) + 1e-6 < loss < 1
+    return replace(found, edge_loss=loss * is_proven, uncertainty=found.uncertainty | {"edge_loss": error})
+
+
+def _with_wander(found: Calibration, darkness: NDArray[np.float64], channel: int, rig: Rig) -> Calibration:
+    """An amplifier that passes only changes shows nothing of a steady source."""
+    if found.coupling:
+        return found
+    light = _light(found, rig, references.visit(rig.info.shape, MAX_LAG + _STEADY_SAMPLES), channel)
+    light, dark = light[-_STEADY_SAMPLES:], darkness - darkness.mean()
+    return replace(found, wander=steadiness.wander(light, dark)) if np.isfinite(light).all() else found
 
 
 def _with_flat_field(found: Calibration, rig: Rig) -> Calibration:

@@ -18,6 +18,7 @@ from spc.acquisition import probes
 from spc.core.calibration import MAX_LAG
 from spc.core.patterns import Boxes
 from spc.core.rig import SATURATED, Readings
+from spc.operators.borders import NEAREST
 
 Series = NDArray[np.float64]
 
@@ -28,7 +29,8 @@ _RESOLUTION = 1e-7
 """Misfit below this share of the signal is rounding."""
 
 # The places of the model's parameters. The light of each cell follows them.
-_SETTLING, _COMPRESSION, _DARK, _DARK_SLOPE, _DRIFT, _DRIFT_CURVE, _LEFT_OVER, _CELLS = range(8)
+_SETTLING, _COMPRESSION, _BEND, _COUPLING, _HELD = range(5)
+_DARK, _DARK_SLOPE, _DRIFT, _DRIFT_CURVE, _LEFT_OVER, _CELLS = range(5, 11)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,15 @@ class Trial:
 
     masks: Boxes
     cells: NDArray[np.float64]
+
+    def with_edge_loss(self, loss: float) -> "Trial":
+        """With each cell's share of what is lost on a mask's border, if a checkerboard loses this much."""
+        _, firsts, which = np.unique(self.cells, axis=0, return_index=True, return_inverse=True)
+        distinct = self.masks[firsts]
+        alone = self.cells[firsts] * (self.cells[firsts].sum(axis=1) == 1)[:, None]
+        pictures = distinct[alone.argmax(axis=0)].lit()
+        borders = distinct.borders(pictures / pictures.sum(axis=(1, 2), keepdims=True), NEAREST)
+        return Trial(self.masks, self.cells - loss / 8 * borders.T[which.ravel()])
 
 
 @dataclass(frozen=True)
@@ -53,6 +64,8 @@ class Response:
     lag: int
     settling: float
     compression: float
+    power: float
+    coupling: float
     shot: float
     dark: float
     dark_error: float
@@ -104,6 +117,8 @@ def fit(shown: Trial, readings: Readings) -> Response | None:
         lag=lag,
         settling=float(model[_SETTLING]),
         compression=float(model[_COMPRESSION] / scale),
+        power=float(1 + model[_BEND]),
+        coupling=float(model[_COUPLING]),
         shot=float(max(np.sum(residual**2 - dark_variance), 0) / strength.sum() * scale),
         dark=float(centre + model[_DARK] * scale),
         dark_error=float(errors[_DARK] * scale),
@@ -115,6 +130,8 @@ def fit(shown: Trial, readings: Readings) -> Response | None:
         uncertainty={
             "settling": float(errors[_SETTLING]),
             "compression": float(errors[_COMPRESSION] / scale),
+            "power": float(errors[_BEND]),
+            "coupling": float(errors[_COUPLING]),
             "drift": float(errors[_DRIFT] * 1000 / _EXPOSURES),
         },
         echo=_echo(shown.cells @ model[_CELLS:], series, lag),
@@ -163,31 +180,50 @@ def _settled(model: Series, cells: NDArray[np.float64]) -> Series:
 
 
 def _reading(model: Series, level: Series) -> Series:
+    if model[_BEND]:
+        level = level * (np.abs(level / model[_CELLS:].sum()) + _RESOLUTION) ** model[_BEND]
     return model[_DARK] + level / np.maximum(1 + model[_COMPRESSION] * np.abs(level), 0.1)
 
 
 def _predict(model: Series, cells: NDArray[np.float64]) -> Series:
-    return _reading(model, _settled(model, cells)) + model[_DARK_SLOPE] * np.linspace(-0.5, 0.5, len(cells))
+    readings = _reading(model, _settled(model, cells))
+    if rate := model[_COUPLING]:
+        readings -= lfilter([rate], [1, rate - 1], readings - model[_DARK], zi=[model[_HELD]])[0]
+    return readings + model[_DARK_SLOPE] * np.linspace(-0.5, 0.5, len(cells))
 
 
 def _simplest_model(
     cells: NDArray[np.float64], seen: Series, used: NDArray[np.bool_]
 ) -> tuple[Series, Series]:
-    """Parameters and their standard errors. Settling and compression stay 0 unless proved."""
+    """Parameters and their standard errors. Each effect stays 0 unless it is proved."""
     model = np.zeros(_CELLS + cells.shape[1])
     free = list(range(_DARK, len(model)))
     linear = np.linalg.lstsq(np.column_stack([np.ones(len(cells)), cells])[used], seen[used])[0]
     model[_DARK], model[_CELLS:] = linear[0], linear[1:]
     best = _refine(model, free, cells, seen, used)
-    for effect in (_SETTLING, _COMPRESSION, _SETTLING):  # Strong compression can hide slight settling.
-        if effect not in free:
-            tried = _refine(best[0], [effect, *free], cells, seen, used)
-            # A coarse converter errs alike on every showing of a mask, so those are not separate proofs.
-            variance = tried[2].var() if effect == _SETTLING else _variance_of_masks(cells[used], tried[2])
-            gain = np.sum(best[2] ** 2 - tried[2] ** 2) / (variance + _RESOLUTION**2)
-            if gain > _PROOF and tried[0][_SETTLING] >= 0:
-                best, free = tried, [effect, *free]
+    # A curve has one law, and a power law needs light of one sign. A strong effect can hide a slight one.
+    laws = [[_COMPRESSION], *([[_BEND]] if abs(linear[1:].sum()) > 0.9 * np.abs(linear[1:]).sum() else [])]
+    for rivals in ([[_COUPLING, _HELD]], [[_SETTLING]], laws) * 2:
+        if any(effect[0] in free for effect in rivals):
+            continue
+        trials = [(_refine(_nudged(best[0], each), each + free, cells, seen, used), each) for each in rivals]
+        tried, effect = min(trials, key=lambda trial: float(np.sum(trial[0][2] ** 2)))
+        # A coarse converter errs alike on every showing of a mask, so those are not separate proofs.
+        variance = _variance_of_masks(cells[used], tried[2]) if rivals is laws else tried[2].var()
+        gain = np.sum(best[2] ** 2 - tried[2] ** 2) / (variance + _RESOLUTION**2)
+        if gain > _PROOF and tried[0][_SETTLING] >= 0 and (_COUPLING not in effect or _loses_level(tried[0])):
+            best, free = tried, effect + free
     return best[:2]
+
+
+def _nudged(model: Series, effect: list[int]) -> Series:
+    """At a coupling of 0, the level that the amplifier holds would have no effect to be fitted by."""
+    return model + (np.arange(len(model)) == _COUPLING) * (_COUPLING in effect) * 10 / _EXPOSURES
+
+
+def _loses_level(model: Series) -> bool:
+    """Whether a steady level would fade within the trial. Slower coupling looks like drift."""
+    return bool(model[_COUPLING] * _EXPOSURES > 1)
 
 
 def _by_mask(cells: NDArray[np.float64]) -> list[NDArray[np.bool_]]:
@@ -210,7 +246,9 @@ def _refine(
     def model_with(values: Series) -> Series:
         model = start.copy()
         model[free] = values
-        model[_SETTLING] = np.clip(model[_SETTLING], -0.999, 0.999)
+        model[[_SETTLING, _BEND, _COUPLING]] = np.clip(
+            model[[_SETTLING, _BEND, _COUPLING]], [-0.999, -0.9, 0], 0.999
+        )
         return model
 
     found = least_squares(lambda v: (_predict(model_with(v), cells) - seen)[used], start[free], max_nfev=60)

@@ -1,4 +1,4 @@
-"""Proof, by light alone, that masks reach the mirrors in order; and how fast they do."""
+"""Proof, by light alone, that masks reach the mirrors in order and that their light adds up; and the rate."""
 
 from dataclasses import dataclass
 from time import perf_counter
@@ -7,8 +7,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from calibration.advice import HARMFUL_EDGE_LOSS, ON_EDGE_LOSS
+from spc.acquisition import pair_probes
 from spc.acquisition.probes import bounded
-from spc.core.patterns import Boxes, Patterns
+from spc.core.patterns import Bits, Boxes, Patterns
 from spc.core.rig import SATURATED, Readings, Rig, read
 
 _SEQUENCE = [bit == "1" for bit in "1111100011011101010000100101100"]
@@ -19,6 +21,9 @@ _SHIFTS = range(-2, 9)
 _CHANCE = 0.45  # A correlation that noise alone hardly ever reaches.
 _CARRY_OVER = 0.05
 _CLEAR = 12  # On less off, in median deviations, at which noise alone misreads no mask.
+_SAMPLES, _PROVEN = 4, 4.0
+_CLIPPED_SHORTFALL, _PINNED_SHORTFALL = 0.8, 0.1
+"""The share of a strip's light that all-on must lack. Less will do if all-on alone is free of noise."""
 _FIRST_TIMED, _TIMED_SECONDS = 24, 0.5  # A DLPC900 takes as long to upload one mask as 24.
 
 
@@ -149,3 +154,34 @@ def _polarity(off: float, on: float) -> list[Verdict]:
         "amplifier, `spc calibrate` corrects it."
     )
     return [Verdict("warning", "On mirrors read lower than off mirrors.", advice)] if on < off else []
+
+
+def prove_light(rig: Rig) -> list[Verdict]:
+    """Whether the light of parts adds up: at the top of the detector's range, and under fine masks."""
+    shape = height, width = rig.info.shape
+    strip = (0, width * 7 // 16, height, -(-width // 8))
+    boxes = Boxes(shape, np.array([(0, 0, height, width), strip], np.int32), coding="pair")
+    masks = Bits.showing(boxes).joined([Bits.showing(pair_probes.of_edges(shape))])
+    # Each mask is held until late readings have come. Going there and back again shows any drift.
+    order = np.append(np.arange(len(masks)), np.arange(len(masks))[::-1])
+    readings = read(rig, masks[order.repeat(_SHIFTS.stop + _SAMPLES)])
+    if (readings.flags & SATURATED).any() or min(shape) < 4:
+        return []
+    there, back = bounded(readings.values).sum(axis=1).reshape(2, len(masks), -1)[..., -_SAMPLES:]
+    levels = np.hstack([there, back[::-1]])
+    on, off, narrow, rest, *halves = levels.mean(axis=1)
+    error = _PROVEN * 2 * np.sqrt(levels.var(axis=1, ddof=1).mean() / (2 * _SAMPLES)) + 1e-9 * abs(on - off)
+    coarse, fine = np.reshape(halves, (2, 2)).sum(axis=1) - 2 * off
+    is_pinned = not np.ptp(levels[0]) and np.ptp(levels[4:], axis=1).all()
+    shortfall = (narrow - off - (on - rest)) * np.sign(narrow - off) - error
+    if shortfall > abs(narrow - off) * (_PINNED_SHORTFALL if is_pinned else _CLIPPED_SHORTFALL):
+        finding = "The detector clips without flagging it: the last mirrors add next to nothing to all-on."
+        return [
+            Verdict("failed", finding, "Lower the gain or the light, and give the detector its 'full_scale'.")
+        ]
+    if not error < abs(coarse - fine) < abs(coarse) > abs(fine):
+        bound = f" (under {2 * error / abs(coarse):.1%})" if 20 < abs(coarse) / error < 2000 else ""
+        return [Verdict("ok", f"Fine masks lose no light that can be measured{bound}.")]
+    loss = (coarse - fine) / coarse
+    finding = f"Fine masks lose light: a checkerboard passes {loss:.1%} less than coarse ones."
+    return [Verdict("warning", finding, ON_EDGE_LOSS) if loss > HARMFUL_EDGE_LOSS else Verdict("ok", finding)]

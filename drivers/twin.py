@@ -1,12 +1,14 @@
 """A mock built from a real rig's calibration, to rehearse an experiment before spending bench time."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from drivers.bench.optics import white_level
 from drivers.bench.settings import BenchSettings
+from drivers.bench.wander import ALLAN_DEVIATION
 from drivers.mock import MockRig
 from spc import scenes
 from spc._support.arguments import expect
@@ -53,16 +55,45 @@ def _settings(measured: Calibration, image: NDArray[np.float64]) -> BenchSetting
     exposure = BenchSettings().exposure
     # A slow detector smooths shot noise, so the light itself was noisier than its readings.
     shot = measured.shot * (1 + measured.settling) / (1 - measured.settling)
-    return BenchSettings(
+    flicker = _flicker(measured, abs(pixel), exposure)
+    read_noise = max(
+        np.mean(measured.noise) ** 2 - (measured.flicker.size if flicker and measured.flicker else 0) ** 2, 0
+    )
+    # A power law has its unit at a white frame here, and at what was in view in the calibration.
+    gain *= (in_view / white / pixels or 1) ** (1 - measured.power)
+    pixel = gain * white
+    settings = BenchSettings(
         white=white,
         orientation=measured.orientation or "upright",
         contrast=measured.contrast,
         electrons=abs(pixel) / shot / exposure if shot else None,
         settling=-exposure / np.log(measured.settling) if measured.settling else 0.0,
         nonlinearity=max(measured.compression, 0) * abs(pixel) * pixels,
-        read_noise=float(np.mean(measured.noise)) / abs(pixel),
-        offset=dark / pixel,
+        read_noise=read_noise**0.5 / abs(pixel),
+        offset=dark / pixel - flicker.get("ambient", 0),
         full_scale=None if measured.ceiling is None else abs((measured.ceiling - dark) / pixel / pixels),
         gain=gain,
         lag=measured.lag,
+        power=measured.power,
+        coupling=-exposure / np.log1p(-measured.coupling) if measured.coupling else None,
+        edge_loss=measured.edge_loss or 0.0,
+        wander=min((measured.wander or 0) / ALLAN_DEVIATION, 0.5),
+        spikes=measured.spikes.share if measured.spikes else 0.0,
+        spike_size=measured.spikes.size / pixel if measured.spikes else 0.0,
+        dead_channels=measured.dead_channels,
     )
+    return replace(settings, **flicker)
+
+
+def _flicker(measured: Calibration, pixel: float, exposure: float) -> dict[str, Any]:
+    """The settings of room light that swings as the dark readings did."""
+    if (band := measured.flicker) is None or band.frequency <= 0:
+        return {}
+    # An exposure averages the swing, and a slow detector smooths it.
+    passed = (1 - measured.settling) / abs(1 - measured.settling * np.exp(2j * np.pi * band.frequency))
+    return {
+        "ambient": 2**0.5 * band.size / pixel / np.sinc(band.frequency) / passed,
+        "flicker": 1.0,
+        "mains": band.frequency / exposure / 2,
+        "coherence": exposure / (4 * np.pi * band.width) if band.width else None,
+    }

@@ -53,9 +53,9 @@ class Edges:
         """Each side of a box is a run of borders, unless it lies on the frame's."""
         top, left, height, width = boxes.T
         bottom, right, (rows, columns) = top + height, left + width, self._runs
-        sides = sum(rows[:, edge, right] - rows[:, edge, left] for edge in (top, bottom))
-        sides += sum(columns[:, bottom, edge] - columns[:, top, edge] for edge in (left, right))
-        return np.transpose(sides * (height * width > 0))
+        sides = [rows[:, edge, right] - rows[:, edge, left] for edge in (top, bottom)]
+        sides += [columns[:, bottom, edge] - columns[:, top, edge] for edge in (left, right)]
+        return np.transpose(np.sum(sides, axis=0) * (height * width > 0))
 
     def _of_patches(self, patterns: Bits) -> Doubles:
         """Each mask with a rim of off mirrors, wherever that is on the frame."""

@@ -31,7 +31,7 @@ class BenchSettings:
     aperture:      radius of the lit disc around the beam's centre, in half diagonals.
     contrast:      light of an on mirror over that of an off mirror.
     edge_loss:     share of its light that a checkerboard loses at the borders between on and off mirrors.
-    pupil:         for coherent light: the radius of the far field that the detector takes, in cycles a mirror.
+    pupil:         for coherent light: the radius of the far field that is detected, in cycles a mirror.
     phase:         with a `pupil`, the standard deviation of the scene's phase, in radians.
     mask_blur:     a projector's blur of each mask, in mirrors. Its grey levels are raised to `gamma`.
     odd_rows:      how many mirrors too far right a scan reads its odd rows.

@@ -11,6 +11,8 @@ _FINEST, _COARSEST = 1, 20
 """Octaves: knots are from 2 to a million exposures apart."""
 _BLOCK = 13
 _PINK_OCTAVES = 14
+ALLAN_DEVIATION = 0.35
+"""Of `pink`, over any number of exposures from 8 on."""
 
 
 def pink(seed: int, start: int, stop: int) -> NDArray[np.float64]:

@@ -120,7 +120,7 @@ class References:
 
     def darkness(self) -> Floats:
         """What each channel reads with all mirrors off; 0 if that is not known."""
-        dark = self[np.isfinite(self.light).all(axis=1)]._dark()
+        dark = self[np.isfinite(self.light.sum(axis=1))]._dark()
         return dark.light.mean(axis=0) if len(dark) else np.zeros(self.light.shape[1])
 
     def steps(self) -> Floats:

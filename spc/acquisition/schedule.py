@@ -41,8 +41,9 @@ class Schedule:
 
     It adds a lag probe before an adaptive plan and checks of the lag during it, pads that wait for late
     readings, and references among unpaired masks: all-off ones on a calibrated rig, whose offset depends on
-    the scene, and half-lit ones for a plan that asks for them, with pairs that probe the bench. After a slip the plan is run again on the
-    values from before it, and goes on from there. A `limited` plan's last batch is cut to what fits.
+    the scene, and half-lit ones for a plan that asks for them, with pairs that probe the bench. After a slip
+    the plan is run again on the values from before it, and goes on from there. A `limited` plan's last batch
+    is cut to what fits.
     Where there are half-lit references, a `still` scene is shown its first masks again at the end.
     """
 
@@ -238,7 +239,7 @@ class Schedule:
         return [*blocks, visit()] if half_lit and since > _UNWATCHED else blocks
 
     def _survey_bench(self) -> Showing[None]:
-        """Find the conditions for a referenced plan. One that takes to pairs at once needs to know no more."""
+        """Find the conditions for a referenced plan. One that takes to pairs at once needs no more."""
         if self._flashed and self._plan.exposures >= _FEWEST_FOR_EDGES:
             light = yield from self._light(Block(pair_probes.of_edges(self._rig.shape), "probe"))
             found = pair_probes.impression(light.sum(axis=1), *self._flashed)._asdict()
@@ -249,7 +250,7 @@ class Schedule:
         yield from self._first_visit(pair_probes.of_curve(self._rig.shape) if self._rechecks else ())
 
     def _first_visit(self, before: tuple[Block, ...]) -> Showing[None]:
-        """A long one, which shows the noise and whether the light wanders. It shares a pad with those `before`."""
+        """A long one, which shows the noise and whether the light wanders, after the blocks `before`."""
         visit = references.visit(self._rig.shape, np.clip(self._plan.budget // 96, 12, 48))
         start = self._shown + sum(block.patterns.exposures for block in before)
         light = yield from self._light(*before, Block(visit, "probe"))

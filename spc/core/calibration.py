@@ -17,7 +17,7 @@ from spc.core.rig import RigInfo
 from spc.errors import InputError
 
 FORMAT = "spc-calibration"
-VERSION = 1
+VERSION = 2
 _STRAY_LIGHT = 0.002
 """The share of the brightest test mask's light that noise may lend to a black part of the scene."""
 MAX_LAG = 64
@@ -39,6 +39,25 @@ class Pace:
         share = 0.0 if patterns.solid else patterns.extents()[:1, 2:].prod() / np.prod(patterns.shape)
         each = self.hadamard if patterns.orthogonal else self.box + (self.whole_frame - self.box) * share
         return float(self.batch + each * patterns.exposures)
+
+
+@dataclass(frozen=True)
+class Flicker:
+    """A band of the dark noise: centre and half-width in cycles an exposure, and standard deviation."""
+
+    __pydantic_config__: ClassVar[Any] = _CHECKS
+    frequency: float
+    width: float
+    size: float
+
+
+@dataclass(frozen=True)
+class Spikes:
+    """The `share` of readings in which a channel is struck, and by how much it usually is."""
+
+    __pydantic_config__: ClassVar[Any] = _CHECKS
+    share: float
+    size: float
 
 
 @dataclass(frozen=True)
@@ -71,6 +90,11 @@ class Calibration:
     responds:     whether masks changed the reading at all. If not, only dark and noise mean anything.
     settling:     the share of each reading that carries over into the next.
     compression:  light x above dark reads as x / (1 + compression |x|).
+    power:        or as all_on (x / all_on) ^ power.
+    coupling:     the share of a steady level that an AC-coupled amplifier loses in each exposure.
+    edge_loss:    the share of its light that a checkerboard loses at the borders between mirrors.
+    wander:       the source's 1/f noise, as its relative Allan deviation.
+    dead_channels:  those that never respond. They take their neighbours' light.
     shot:         the variance that each unit of light adds to a reading.
     all_on:       the light of all mirrors, from the white card if there is a `flat_field`.
     ceiling:      the reading at which the detector clips.
@@ -105,11 +129,27 @@ class Calibration:
     echo: tuple[float, ...] = ()
     levels: tuple[tuple[float, float, float], ...] = ()
     flat_field: FlatField | None = None
+    power: float = 1.0
+    coupling: float = 0.0
+    edge_loss: float | None = None
+    wander: float | None = None
+    flicker: Flicker | None = None
+    spikes: Spikes | None = None
+    dead_channels: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         rules = {
             f"lag must be 0 to {MAX_LAG}": 0 <= self.lag <= MAX_LAG,
             "settling must be at least 0 and under 1": 0 <= self.settling < 1,
+            "coupling and edge_loss must be at least 0 and under 1": (
+                0 <= self.coupling < 1 and 0 <= (self.edge_loss or 0) < 1
+            ),
+            "power must be 0.1 to 10, and needs all_on": (
+                self.power == 1 or (0.1 <= self.power <= 10 and bool(self.all_on))
+            ),
+            "dead_channels must lie between live ones": all(
+                0 < each < np.size(self.dark) - 1 for each in self.dead_channels
+            ),
             "contrast must be over 1": self.contrast is None or self.contrast > 1,
             "dark and noise need one value for each channel": np.size(self.dark) == np.size(self.noise) > 0,
             "noise and shot cannot be negative": np.min(self.noise, initial=self.shot) >= 0,
@@ -159,6 +199,14 @@ class Calibration:
         if self.compression:
             kept = 1 - self.compression * np.abs(level)
             level /= np.where(kept > 0, kept, np.nan)
+        if self.power != 1 and self.all_on:
+            level = np.sign(level) * abs(self.all_on) * np.abs(level / self.all_on) ** (1 / self.power)
+        if dead := list(self.dead_channels):
+            alive = np.setdiff1d(np.arange(level.shape[1]), dead)
+            before, after = alive[np.searchsorted(alive, dead) - 1], alive[np.searchsorted(alive, dead)]
+            level[:, dead] = (level[:, before] * (after - dead) + level[:, after] * (dead - before)) / (
+                after - before
+            )
         if self.settling:
             level[1:] -= self.settling * level[:-1]
         # Against an all-off reading, a mirror adds only the difference between its two states.
@@ -172,6 +220,8 @@ class Calibration:
         size = np.abs(np.nan_to_num(light))
         # Undoing compression and settling magnifies the noise that came after them.
         read = np.square(self.noise) * (1 + self.compression * size) ** 4 * (1 + self.settling**2)
+        if self.power != 1 and self.all_on:
+            read = read * (size / abs(self.all_on)).clip(1e-3) ** (2 - 2 * self.power) / self.power**2
         return read / (1 - self.settling) ** 2 + self.shot * size
 
     def summary(self) -> dict[str, str]:
@@ -186,11 +236,23 @@ class Calibration:
 
         facts = {"rig": f"{self.rig}, {self.shape[0]}x{self.shape[1]}", "calibrated": self.created}
         facts |= {name: figure(name) for name in ("dark", "noise")}
+        if band := self.flicker:
+            facts["flicker"] = (
+                f"{band.size:.3g} at {band.frequency:.3g} +- {band.width:.2g} cycles an exposure"
+            )
+        if self.spikes:
+            facts["spikes"] = f"of about {self.spikes.size:.3g}, in {self.spikes.share:.2%} of the readings"
+        if self.dead_channels:
+            facts["dead channels"] = ", ".join(map(str, self.dead_channels))
         if self.responds:
             facts |= {
                 "lag": figure("lag", " exposure(s)"),
                 "settling": figure("settling", " of a reading carries over"),
                 "compression": figure("compression", " per unit of reading"),
+                "power": figure("power"),
+                "coupling": figure("coupling", " of a steady level is lost in each exposure"),
+                "edge loss": figure("edge_loss", " of a checkerboard's light"),
+                "wander": figure("wander", " of the source"),
                 "shot": figure("shot", " variance per unit of light"),
                 "drift": figure("drift", " per 1,000 exposures"),
                 "all on": figure("all_on", " above dark"),
@@ -219,8 +281,8 @@ class Calibration:
 
         if not isinstance(stored, dict) or stored.get("format") != FORMAT:
             raise InputError("it is not a calibration written by spc")
-        if stored.get("version") != VERSION:
-            raise InputError(f"it has format version {stored.get('version')!r}, and this spc reads {VERSION}")
+        if stored.get("version") not in range(1, VERSION + 1):
+            raise InputError(f"it has format version {stored.get('version')!r}, which needs a newer spc")
         return validate(cls, {key: stored[key] for key in stored if key not in ("format", "version")})
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -73,7 +73,7 @@ def lead(challenger: NDArray[Any], incumbent: NDArray[Any], rounding: float = 0.
 
 
 def lead_on_counts(challenger: NDArray[Any], incumbent: NDArray[Any], held: NDArray[Any]) -> Lead:
-    """The same test for two predictions of `held` counts, most of which are 0 and would rule a robust score."""
+    """The same test for two predictions of `held` counts, whose zeros would rule a robust score."""
     differences = (np.square(incumbent - held) - np.square(challenger - held)).ravel() / (
         2 * held.mean() or 1
     )

@@ -119,7 +119,7 @@ def _on_pairs(pairs: bool, conditions: Conditions) -> str:
 def _tracked(
     shape: Shape, vertical: bool, left: int, conditions: Conditions, brought: Witnesses
 ) -> Generator[Patterns, Floats, int | None]:
-    """None if the edge was followed to the end; else the exposures spent before witnesses spoke against it."""
+    """None if the edge was followed to the end; else the exposures spent until witnesses objected."""
     # Probes and pads come out of what is left, and Track's last queries matter.
     lag = conditions.lag
     left -= left // 32 + 20 + lag * (4 + min(_TRACK_BATCHES, left // (_QUERIES_PER_BATCH + lag)))

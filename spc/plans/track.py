@@ -50,7 +50,7 @@ class Track(Regional):
 
     def run(self, shape: Shape) -> Queries:
         light = yield from self.queries(shape)
-        # Where their noise is more than a wrong pixel in every column would give, witnesses could say nothing.
+        # Where their noise is more than a wrong pixel in every column would give, witnesses say nothing.
         if light.has_two_levels and 2 * replace(light, level_variance=0).noise(
             shape[0] * shape[1] / 2
         ) ** 2 < max(shape):

@@ -1,5 +1,7 @@
 """The default: the plain picture, unless a special decoder beats it in the contest and passes the audit."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from spc.core.measurements import Floats, Measurements
@@ -7,6 +9,7 @@ from spc.core.result import MOST_MISFIT, Result
 from spc.decoders import contest
 from spc.reconstruction.audit import audit
 from spc.reconstruction.edge_proposals import Edges
+from spc.reconstruction.judge.regression import CLEAR
 
 _NEGLIGIBLE = 3e-4
 """The share of the readings' variance that a picture may leave unexplained, and need no rival."""
@@ -45,7 +48,23 @@ def _edge_or_picture(measurements: Measurements) -> Result:
     for edge in edges.challengers(plain):
         if _beats(edge, plain, measurements):
             return edge.result if edge.result.boundary is not None else edges.annotated(edge.result)
-    return edges.annotated(plain.result)
+    return edges.annotated(_witnessed(plain.result, measurements))
+
+
+def _witnessed(plain: Result, measurements: Measurements) -> Result:
+    """The least-squares picture, if witnesses prefer it. Held-out rows miss what a prior invents."""
+    from spc.decoders.imaging import linear
+
+    if (witnesses := measurements.witnesses) is None:
+        return plain
+    bare = linear.decode(measurements)
+    new, old = ((witnesses.values - witnesses.predicted(each.image)).T for each in (bare, plain))
+    lead = contest.lead(new, old)
+    return (
+        replace(bare, notes=(), uncertainty=plain.uncertainty)
+        if lead.nats > max(lead.error, CLEAR)
+        else plain
+    )
 
 
 def _explains_all(result: Result, measurements: Measurements) -> bool:

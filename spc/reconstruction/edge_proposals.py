@@ -119,7 +119,7 @@ class Edges:
             return None
         from spc.decoders.edges import real
 
-        return real.at_first_sight(self._measurements)
+        return real.at_first_sight(self._measurements, in_haste=True)
 
     def _from_picture(self, plain: Candidate) -> "Explained | None":
         """None unless what the picture has beyond two levels may be no more than its own error."""

@@ -15,7 +15,7 @@ FEWEST_REPLICATES, _ENOUGH_REPLICATES, _ENOUGH_SAMPLES = 15, 4096, 512
 _OUTLYING = 5.0
 """Gaussian noise passes this many sigmas once in two million values, so what does is a fault."""
 _SLACK = 1.05
-"""The factor by which replicates may show more or less noise than a calibration, beyond chance, and it stands."""
+"""A calibration stands if replicates show its noise to within this factor, beyond chance."""
 _MANY_CHANNELS = 8
 """From so many on, channels share one fit of how the noise varies from value to value."""
 _BY_CHANCE = 0.1
@@ -34,7 +34,7 @@ class Measured(NamedTuple):
 
 
 def measured(shown: Shown, light: Floats, calibration: Calibration | None) -> Measured:
-    """The sigmas that need no picture: from the calibration, unless replicates refute it, or else from replicates.
+    """The sigmas that need no picture: the calibration's, unless replicates refute them and give their own.
 
     Replicates pass the same light, so they differ by noise alone, whatever the scene. Without either, a scan
     may still prove shot noise.
@@ -76,8 +76,9 @@ def _subtract_edge_loss(shown: Shown, replicates: tuple[Indices, Indices], diffe
     """Finer masks pass less light, which is no noise. On the whole frame, the judge has put it back."""
     earlier, later = replicates
     borders = shown.each(lambda stack: stack.inner_borders())
-    if (finer := borders[later] - borders[earlier]).any():
-        differences -= np.outer(finer, finer @ differences / (finer @ finer))
+    sizes, finer = np.abs(differences).sum(axis=1), borders[later] - borders[earlier]
+    if (usual := finer * (sizes <= _OUTLYING * np.quantile(sizes, 0.68))).any():
+        differences -= np.outer(finer, usual @ differences / (usual @ usual))
 
 
 def _of_replicates(

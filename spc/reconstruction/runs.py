@@ -50,8 +50,8 @@ def check_alike(windows: Sequence[Window]) -> None:
 class Runs:
     """The measurements of `each` run, under the first one's light, and their `regions` of one `frame`.
 
-    `findings` and `reservations` are what came of comparing them, and so is `best`: a quick picture of all the
-    light and its error, from the run that knows each pixel best.
+    `findings` and `reservations` are what came of comparing them, and so is `best`: a quick picture of all
+    the light and its error, from the run that knows each pixel best.
     """
 
     frame: Shape
@@ -103,7 +103,7 @@ class Runs:
         return np.hypot(least, image - own)
 
     def checked(self, result: Result) -> Result:
-        """The result, without support if it lies far from the best run's picture: more readings cannot do that."""
+        """The result, without support if it lies further from the best run's than more readings take it."""
         if self.best is None or result.verdict != "supported":
             return result
         (picture, error), flat = self.best, self._flat()

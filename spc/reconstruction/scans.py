@@ -67,7 +67,7 @@ class Grid:
         return sums[self.cells, 1:] / sums[self.cells, :1].clip(1e-300)
 
     def smoothness(self, values: Floats) -> float:
-        """The log probability of the values, if steps between neighbours follow Laplace's distribution."""
+        """The log of how small the steps between neighbours are. Chance moves it by about 2."""
         total, count = 0.0, 0
         for channel in values.T[:: values.shape[1] // _ENOUGH_CHANNELS + 1]:
             picture = np.full(self.shape, np.nan)
@@ -75,7 +75,7 @@ class Grid:
             for axis in 0, 1:
                 steps = np.abs(np.diff(picture, axis=axis))
                 total, count = total + np.nansum(steps), count + np.isfinite(steps).sum()
-        return -len(values) * float(np.log(total / (count or 1) + 1e-300))
+        return -4 * len(values) ** 0.5 * float(np.log(total / (count or 1) + 1e-300))
 
     def law(self, values: Floats) -> Law | None:
         """From the finest cosines of the blocks that have little else (Colom and Buades), in one channel."""

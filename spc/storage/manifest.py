@@ -13,7 +13,7 @@ from spc.errors import RecordingError
 from spc.storage.journal import now
 
 FORMAT = "spc-recording"
-VERSION = 2
+VERSION = 3
 _OPTIONAL = {"frames": None, "repeats": 1, "extends": 0}
 """Keys that are left out while they have these values."""
 

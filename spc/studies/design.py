@@ -172,7 +172,7 @@ class Study:
     trials: Count | None = None
     seed: Seed = 0
     bound: bool = False
-    benches: OneOrMore[Literal["ideal", "lab", "harsh"]] = Field(default=["ideal"])
+    benches: OneOrMore[Literal["ideal", "lab", "harsh", "laser", "projector"]] = Field(default=["ideal"])
     calibrated: bool = True
     levels: tuple[float, float] | None = None
     metrics: OneOrMore[Metric] | None = None

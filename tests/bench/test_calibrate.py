@@ -151,7 +151,8 @@ def test_a_detector_that_clips_in_the_dark_is_an_error():
 
 
 def test_advice_comes_only_when_it_is_due(harsh):
-    assert calibrate(MockRig(SCENE, bench="lab")).advice == ()
+    assert calibrate(MockRig(SCENE, bench={"preset": "lab", "edge_loss": 0})).advice == ()
+    assert "a checkerboard loses 2.0%" in advice(calibrate(MockRig(SCENE, bench="lab")))
     for words in ("repeats every 10.0 exposures", "all-on clips", "19% of each reading"):
         assert words in advice(harsh)
 
@@ -180,7 +181,7 @@ def test_the_file_round_trips_and_is_never_replaced(harsh, tmp_path):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"version": 2}, "version 2"),
+        ({"version": 3}, "version 3"),
         ({"format": "other"}, "not a calibration"),
         ({"lag": -1}, "lag must be"),
         ({"lagg": 1}, "did you mean 'lag'"),

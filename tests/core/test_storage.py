@@ -95,7 +95,7 @@ def without_line_10(data):
         ("readings.csv", lambda data: data.replace(b",", b";"), "line 2 does not match"),
         ("manifest.json", lambda data: data[:50], "manifest.json is damaged"),
         ("manifest.json", lambda data: b"[]", "manifest.json is damaged"),
-        ("manifest.json", lambda data: data.replace(b'"version": 2', b'"version": 9'), "newer spc"),
+        ("manifest.json", lambda data: data.replace(b'"version": 3', b'"version": 9'), "newer spc"),
         ("manifest.json", lambda data: data.replace(b"   32,", b"   3200000000,"), "past the limit"),
     ],
 )

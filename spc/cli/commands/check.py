@@ -43,6 +43,8 @@ def _test(path: Path) -> None:
                 "plan", f"{exposures:,} exposures, about {timedelta(seconds=round(exposures / rate))} (h:m:s)"
             )
         verdicts = selftest.prove_order(rig)
+        if verdicts[0].grade == "ok":
+            verdicts += selftest.prove_light(rig)
     for verdict in verdicts:
         say(verdict.grade, verdict.finding)
         if verdict.advice:

@@ -33,7 +33,7 @@ def command(
         float, typer.Option(min=0, help="Of the detector in each exposure, in white pixels.")
     ] = 0.0,
     bench: Annotated[
-        str, typer.Option(help="ideal, lab or harsh. A flawed bench is calibrated first.")
+        str, typer.Option(help="ideal, lab, harsh, laser or projector. A flawed bench is calibrated first.")
     ] = "ideal",
     colour: Annotated[bool, typer.Option("--colour", help="Keep a picture's colours.")] = False,
     seed: Annotated[int, typer.Option(min=0, help="For the scene, the masks and the noise.")] = 0,

@@ -25,6 +25,8 @@ _DECISIVE = 0.45
 """Nats for each reading: the edge's held-out error is under 40 % of a photograph's."""
 _CHORDS, _SHARPEST_TURN = 12, np.radians(45)
 """From one such chord to the next a circle turns by 30 degrees, and a square by 45 to 90."""
+_PLENTY = 1 / 8
+"""Readings for each pixel."""
 _SPECKS = 0.01
 """The share of a fitted region that a fragment may leave out."""
 _PROMISING = 0.82
@@ -86,12 +88,21 @@ class Explained:
         return replace(result, misfit=ratio, notes=notes(result.settings["vertical"], True, ratio))
 
 
-def at_first_sight(measurements: Measurements, levels: tuple[float, float] | None = None) -> Explained | None:
-    """From the boxes among the patterns, or else from a photograph's mean. None unless that is promising."""
+def at_first_sight(
+    measurements: Measurements, levels: tuple[float, float] | None = None, in_haste: bool = False
+) -> Explained | None:
+    """From the boxes among the patterns, or else from a photograph's mean.
+
+    None unless that is promising or, `in_haste`, unless it may be decisive.
+    """
     solid = measurements.each(lambda stack: stack.solid)
     if _FEWEST_BOXES <= solid.sum() < len(solid):
         whole = steps.decoded(measurements[solid], levels)
         return from_steps(measurements, whole) if whole.fit.model.contrast else None
+    # With plenty of readings, an edge is decisive only if it leaves little but the noise that was measured.
+    is_plenty = levels is None and in_haste and len(measurements) > np.prod(measurements.shape) * _PLENTY
+    if is_plenty and measurements.noise is None:
+        return None
     photograph = Photograph(measurements)
     if (mix := photograph.mix()) is None:
         return None
@@ -106,7 +117,8 @@ def at_first_sight(measurements: Measurements, levels: tuple[float, float] | Non
             return None
     if (found := segmentation.segmented(picture)) is None or not is_affordable(measurements, found):
         return None
-    goal = (first + noise) * found.mix.item() ** 2 / 2 if levels is None else np.inf
+    goal = min((first + noise) / 2, 2 * noise if is_plenty else np.inf)
+    goal = goal * found.mix.item() ** 2 if levels is None else np.inf
     explained = from_picture(measurements, replace(found, mix=mix * found.mix), levels, goal)
     if explained is None or explained.held_out_error > goal:
         return None
@@ -128,7 +140,7 @@ def is_decisive(explained: Explained) -> bool:
         return support > 2 * CONVINCING
     noise = min(explained.measured_noise / explained.held_out_error, 1)
     # With many readings for each pixel of edge, others may get closer.
-    if noise < 1 / 2 and count > min(3 * len(scene.heights), scene.cover.size / 8):
+    if noise < 1 / 2 and count > min(3 * len(scene.heights), scene.cover.size * _PLENTY):
         return False
     # No decoder predicts the noise, so less is asked where that is most of what is left.
     return support > max(5 * CONVINCING, _DECISIVE * (1 - 0.8 * noise) * min(count, 1024))

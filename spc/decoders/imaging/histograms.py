@@ -1,7 +1,8 @@
 """A scan of histograms with few photons in each, such as a lidar's, by shrinking their detail scale by scale.
 
-The picture is a linear mixture of a few shrunken layers of detail. Its shares minimise an unbiased estimate of
-the squared error, for which each photon is left out of its own prediction (Luisier, Blu and Unser's PURE-LET).
+The picture is a linear mixture of a few shrunken layers of detail. Its shares minimise an unbiased estimate
+of the squared error, for which each photon is left out of its own prediction (PURE-LET, after Luisier, Blu
+and Unser).
 """
 
 from collections.abc import Callable, Iterator

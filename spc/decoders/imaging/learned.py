@@ -20,6 +20,8 @@ _TOLERANCE, _ITERATIONS = 0.03, 8
 _QUANTILES = np.array([0, 0.001, 0.999, 1], np.float32)
 _RAMPS = 0.08
 """Edges that fall anywhere make a quarter of the squared steps between cells go on into the next."""
+_HARMLESS = 0.01
+"""Held readings that are missed by this share of the picture's variance may have had nothing to show."""
 _SHORTEST_SIDE = 24
 _MOST_POINTS = 1 << 22  # over all channels; about a minute of the network's time
 _NOT_USED = "The network was not used, as the readings fix every pixel or are too few to start from."
@@ -43,7 +45,10 @@ def contested(test: HoldOut, start: Images, recipe: Recipe) -> tuple[Images, Ima
         return None
     trial = _improved(test.problem, start, loop.ROUGH, recipe)
     behind = [test.lead(rival, trial).nats > 0 for rival in (start, test.problem.uniform_pictures())]
-    if behind[1] or (behind[0] and not (recipe.prior.local and _cuts_unseen_cells(test.whole, start))):
+    invents = (
+        behind[1] and test.errors(trial).sum() > _HARMLESS * trial[: test.channels].var(axis=(1, 2)).sum()
+    )
+    if invents or (any(behind) and not (recipe.prior.local and _cuts_unseen_cells(test.whole, start))):
         return None
     return _finished(test, trial, recipe), trial
 
@@ -64,7 +69,7 @@ def _finished(test: HoldOut, trial: Images, recipe: Recipe) -> Images:
 
 
 def _cuts_unseen_cells(problem: Problem, start: Images) -> bool:
-    """Whether edges pass through cells of 2x2 pixels, inside which no pattern sees.
+    """Whether edges or thin lines pass through cells of 2x2 pixels, inside which no pattern sees.
 
     A convex prior leaves such cells flat, and no held-out reading can show that they are not.
     """
@@ -75,7 +80,7 @@ def _cuts_unseen_cells(problem: Problem, start: Images) -> bool:
     inside, across = np.square(problem.responses(probes)).sum(axis=1)
     cells = start[:, :height, :width].reshape(-1, height // 2, 2, width // 2, 2).mean(axis=(2, 4))
     steps = np.diff(cells, axis=1), np.diff(cells, axis=2).swapaxes(1, 2)
-    ramps = sum(np.maximum(each[:, 1:] * each[:, :-1], 0).sum() for each in steps)
+    ramps = sum(np.abs(each[:, 1:] * each[:, :-1]).sum() for each in steps)
     return bool(inside < 1e-6 * across and ramps > _RAMPS * sum(np.square(each).sum() for each in steps))
 
 

@@ -23,8 +23,8 @@ class Problem:
     """The misfit `|forward(x) - data|^2 / 2` of pictures x, one for each channel, in units of `unit`.
 
     Coloured noise is whitened. Each pattern is scaled to unit norm, or to less as far as its value is noisier
-    than others. The nuisance is projected out, and the strong response of 0/1 masks to the mean level is turned down to that of any
-    other direction. `data` has a spread of about 1.
+    than others. The nuisance is projected out, and the strong response of 0/1 masks to the mean level is
+    turned down to that of any other direction. `data` has a spread of about 1.
 
     rate:   measurements for each point of the lattice.
     level:  each channel's mean level, if the patterns see it.

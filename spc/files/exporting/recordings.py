@@ -79,7 +79,7 @@ def _mat(path: Path, recording: Recording) -> None:
 
 
 def _exposure_labels(blocks: Iterable[Block]) -> Iterator[tuple[int | str, str]]:
-    """For each exposure, the number of its measurement (probes and pads have none) and what was shown."""
+    """For each exposure, the number of its measurement (only the plan's have one) and what was shown."""
     number = 0
     for block in blocks:
         parts = ("mask", "complement") if block.patterns.coding == "pair" else (block.patterns.coding,)

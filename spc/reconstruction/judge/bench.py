@@ -27,11 +27,8 @@ def flawed(case: Case) -> Iterator[Hypothesis]:
     for flaw in (*_drifts(case), *_steps(case), *_hum(case), *_responses(case), *edge_loss.proposed(case)):
         nested = isinstance(flaw, Lamp | Additive) and not flaw.name.startswith("hum")
         if (other := fitter.with_flaw(flaw, nested)) and matters(case, other) and _loses_the_level(other):
-            hypothesis = case.rival(other, _price(other) - _price(case))
-            yield (
-                hypothesis
-                if flaw.shows_in_values(case.model.exchangeable)
-                else hypothesis._replace(stand_in=0)
+            yield case.rival(
+                other, _price(other) - _price(case), flaw.shows_in_values(case.model.exchangeable)
             )
 
 
@@ -126,7 +123,7 @@ def unexplained(case: Case) -> Floats:
 
 
 def _responses(case: Case) -> Iterator[Flaw]:
-    """The detector's curve needs replicates that range from dark to all on. One channel stands for no other."""
+    """Flaws of the detector. Its curve needs one channel, and replicates from dark to all on."""
     all_on, one = case.model.all_on, np.zeros(1)
     if case.sums or case.model.dense:
         from_dark = all_on == 0 and bool(case.shown.paired[0]) and case.places[0, 0] == 0

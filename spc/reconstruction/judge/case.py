@@ -63,7 +63,7 @@ class Case:
         mixture = _main_mixture(light)
         sample = light[:: len(light) // 256 + 1] @ mixture
         usual, largest = median(np.abs(sample), 0.9), np.abs(sample).max()
-        mixture /= usual if usual > 1e-9 * largest else largest or 1
+        mixture /= float(usual if usual > 1e-9 * largest else largest or 1)
         # Light is positive, so the tests that count on that are given the sign that most readings have.
         mixture *= -1 if median(sample, 0.9) < 0 else 1
         lags, replicates = np.zeros(len(shown), np.intp), replicates or Replicates.of(shown)
@@ -190,7 +190,7 @@ class Case:
 
     @cached_property
     def sums(self) -> Fit | None:
-        """The fit of the replicates' excess, in units of readings: nothing but noise if the account is right."""
+        """The fit of the replicates' excess, in units of readings: mere noise if the account is right."""
         if not len(self.replicates):
             return None
         level = np.abs(self.totals_of(self.series) - self.excess)
@@ -237,10 +237,10 @@ class Case:
         valid[readings] = False
         return self.but(Finding(kind, message, tuple(np.unique(readings).tolist())), valid=valid)
 
-    def rival(self, other: "Case", price: float, direct: float = 0.0) -> "Hypothesis":
-        """`direct` is any evidence for the `other` account that needs neither a scene nor replicates."""
-        direct += other.sums.evidence - self.sums.evidence if other.sums and self.sums else 0
-        return Hypothesis(other, direct - price, other.evidence - self.evidence)
+    def rival(self, other: "Case", price: float, by_values: bool = True) -> "Hypothesis":
+        """The `other` account with the evidence of replicates and, if `by_values`, of the stand-in."""
+        direct = other.sums.evidence - self.sums.evidence if other.sums and self.sums else 0
+        return Hypothesis(other, direct - price, other.evidence - self.evidence if by_values else 0.0)
 
 
 class Hypothesis(NamedTuple):

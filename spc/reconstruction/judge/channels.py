@@ -32,7 +32,8 @@ def _without_dead(case: Case) -> Case:
     read = case.read.copy()
     read[:, dead] = (read[:, dead - 1] + read[:, dead + 1]) / 2
     listed = ", ".join(map(str, dead[:_NEIGHBOURS])) + ", ..." * (len(dead) > _NEIGHBOURS)
-    message = f"Dead channels: {counted(len(dead), 'channel')} ({listed}, counting from 0) never changed, and took the mean of both neighbours."
+    which = f"{counted(len(dead), 'channel')} ({listed}, counting from 0)"
+    message = f"Dead channels: {which} never changed, and took the mean of both neighbours."
     return case.but(Finding("dead channel", message), read=read)
 
 
@@ -47,7 +48,7 @@ def _without_spikes(case: Case) -> Case:
     for first in range(0, len(read), _ROWS_AT_ONCE):
         bends = _bends(read[first : first + _ROWS_AT_ONCE]) - usual
         for row in np.flatnonzero((np.abs(bends) > limit).any(axis=1)):
-            found += [(first + row, column, bends[row, column]) for column in _struck(bends[row], limit)]
+            found += [(first + int(row), column, bends[row, column]) for column in _struck(bends[row], limit)]
     if not found:
         return case
     rows, columns, sizes = map(np.array, zip(*found, strict=True))

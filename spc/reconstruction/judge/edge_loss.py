@@ -15,7 +15,8 @@ from spc.operators import borders
 from spc.reconstruction.judge.case import EDGE_LOSS, Case
 from spc.reconstruction.judge.fitting import Fitter
 from spc.reconstruction.judge.flaws import Additive
-from spc.reconstruction.judge.regression import PROOF, Floats, median
+from spc.reconstruction.judge.outliers import SIGMAS
+from spc.reconstruction.judge.regression import CLEAR, Floats, median, spread
 
 _REACHES = 0.6, 0.9, 1.4, 2.5
 """Standard deviations of Gaussians, in pixels. With nearest neighbours, they add up to any short reach."""
@@ -25,49 +26,57 @@ _MOST_WORK = 1 << 26
 
 
 def proposed(case: Case) -> Iterator[Additive]:
-    """Under even light, and along the axes only: that is cheap, and enough to find the loss."""
+    """The flaw under even light. Unless probes stray, only along the axes, which is enough to find it."""
     is_suspect = case.sums is not None or _work(case) < _MOST_WORK >> 4
     of_masks = case.model.whole and all(stack.binary for stack in case.shown.stacks)
-    if of_masks and is_suspect and not case.flaw(EDGE_LOSS) and _work(case) < _MOST_WORK << 4:
-        if case.model.even_borders is None:
-            case.model.even_borders = _tables(case, np.ones(case.model.shape), _screened(case))
-        yield Additive(
-            np.zeros(case.model.even_borders[0].shape[1]),
-            PROOF,
-            _shapes(case, case.model.even_borders),
-            EDGE_LOSS,
-            Finding(EDGE_LOSS, ""),
-        )
+    if not (of_masks and is_suspect) or case.flaw(EDGE_LOSS) or _work(case) >= _MOST_WORK << 4:
+        return
+    known, even = case.model.even_borders, np.ones(case.model.shape)
+    if is_evident := bool(
+        case.sums and np.abs(case.sums.scores[case.replicates.own.stop :]).max(initial=0) > SIGMAS
+    ):
+        known[True] = known.get(True) or _by_reach(case, even)
+    else:
+        known[False] = known.get(False) or _tables(case, even, _screened(case))
+    shapes = _shapes(case, known[is_evident])
+    yield Additive(np.zeros(shapes.shape[1]), CLEAR, shapes, EDGE_LOSS, Finding(EDGE_LOSS, ""))
 
 
 def under(case: Case, picture: Floats) -> Case:
     """The account with its edge loss fitted again, for the light of this picture and out to any reach."""
     if not isinstance(loss := case.flaw(EDGE_LOSS), Additive) or not np.abs(picture).any():
         return case
-    radius = int(np.clip(np.sqrt(_MOST_WORK / (_work(case) + 1) / 2), 1, _RADIUS))
-    rings = borders.rings(radius)
-    squares = np.array([*rings])
-    kernels = np.column_stack([squares == 1, *(np.exp((1 - squares) / (2 * each**2)) for each in _REACHES)])
-    shapes = _shapes(case, _tables(case, picture / np.abs(picture).mean(), rings)) @ kernels[:, : len(rings)]
-    # Each reach adds only what the shorter ones lack, so that the fit can stop at any of them.
-    shapes = np.linalg.qr(shapes)[0]
+    shapes = np.linalg.qr(_shapes(case, _by_reach(case, picture / np.abs(picture).mean())))[0]
     start = shapes.T @ (loss.columns @ loss.parameters)
     other = case.with_flaw(replace(loss, shapes=shapes, parameters=start))
     other = Fitter(case).refitted(other) or case
     return other if case.rival(other, 0).lead > 0 else case
 
 
+def clouds_noise(case: Case) -> bool:
+    """Whether the model of edge loss leaves more in the sums than the values could hold of noise."""
+    return bool(case.flaw(EDGE_LOSS) and case.sums and case.excess.std() > spread(case.fit.residuals))
+
+
 def finding(case: Case) -> Finding:
     """With about the share of its light that a checkerboard loses, from that of the finest masks."""
     loss = case.flaw(EDGE_LOSS)
-    assert isinstance(loss, Additive) and case.model.even_borders
-    lost, length = loss.columns @ loss.parameters, _shapes(case, case.model.even_borders)[:, 0]
-    finest = np.argsort(length)[: max(len(length) // 8, 1)]
-    checkerboard = lost[finest].sum() / length[finest].sum() * case.model.pixels * 4
+    assert isinstance(loss, Additive)
+    nearest = _shapes(case, next(iter(case.model.even_borders.values())))[:, 0]
+    lost, finest = loss.columns @ loss.parameters, np.argsort(nearest)[: len(nearest) // 8 + 1]
+    checkerboard = lost[finest].sum() / nearest[finest].sum() * case.model.pixels * 4
     light = median(case.series) - case.series[case.known].min()
-    share = min(abs(checkerboard / (light or np.inf)), 1)
-    message = f"Edge loss: fine masks passed less light, a checkerboard about {share:.1%} less, and that was put back."
-    return Finding(EDGE_LOSS, message)
+    share = f"a checkerboard about {min(abs(checkerboard / (light or np.inf)), 1):.1%} less"
+    return Finding(EDGE_LOSS, f"Edge loss: fine masks passed less light, {share}, and that was put back.")
+
+
+def _by_reach(case: Case, picture: Floats) -> tuple[Floats, Floats]:
+    """`_tables` with a column for nearest neighbours and one for each reach, as far as that is affordable."""
+    rings = borders.rings(int(np.clip(np.sqrt(_MOST_WORK / (_work(case) + 1) / 2), 1, _RADIUS)))
+    squares = np.array([*rings])
+    kernels = np.column_stack([squares == 1, *(np.exp((1 - squares) / (2 * each**2)) for each in _REACHES)])
+    own, others = _tables(case, picture, rings)
+    return own @ kernels[:, : len(rings)], others @ kernels[:, : len(rings)]
 
 
 def _screened(case: Case) -> dict[int, borders.Ring]:

@@ -1,4 +1,4 @@
-"""Fitting all the flaws of an account at once, to its replicates and to what the scene leaves of its values."""
+"""Fitting all the flaws of an account at once, to its replicates and its values."""
 
 from dataclasses import replace
 
@@ -20,7 +20,7 @@ class Fitter:
 
     def __init__(self, case: Case) -> None:
         self._case, fit = case, case.fit
-        # Predictions from the other readings each lean away from their own residual, but ordered rows fit any.
+        # Predictions from the other readings lean away from their own residual, but ordered rows fit any.
         if case.model.exchangeable:
             unexplained = fit.variance * fit.weighed(case.values[:, None])[:, 0]
         else:
@@ -60,7 +60,10 @@ class Fitter:
         return counts[int(np.argmax(nats))], max(nats)
 
     def refitted(self, case: Case) -> Case | None:
-        """Plain steps come before robust ones, as the few readings that show a flaw would pass for outliers."""
+        """The account with all its flaws fitted, or None.
+
+        Plain steps come before robust ones, as the few readings that show a flaw would pass for outliers.
+        """
         for robust in False, True:
             for _ in range(_STEPS):
                 changes, nats = self._solved(self._products(case, robust), np.arange(0))
@@ -153,7 +156,7 @@ def matters(case: Case, other: Case) -> bool:
     change, harmful = case.values_of(case.series - other.series)[case.usable].std(), HARMLESS * case.swing
     if case.sums:
         totals = case.totals_of(case.series - other.series)[:, None]
-        change = max(change, case.replicates.centred(totals, 1.0 * case.replicate_usable).std())
+        change = max(change, case.replicates.centred(totals, case.replicate_usable.astype(np.float64)).std())
         harmful = max(
             median(other.sums.variance) ** 0.5 / 2 if other.sums else 0,
             case.step / 2,

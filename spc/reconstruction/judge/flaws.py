@@ -46,7 +46,7 @@ class Flaw(ABC):
         return True
 
     def shows_in_values(self, exchangeable: bool) -> bool:
-        """A flaw of the detector would shrink the coarse rows of an ordered basis, whether it is there or not."""
+        """Whether values can prove it. Any flaw of the detector shrinks an ordered basis's coarse rows."""
         return exchangeable or self.stage >= Lamp.stage
 
     @abstractmethod

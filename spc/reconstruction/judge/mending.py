@@ -26,6 +26,7 @@ class Mended:
     drifts:    shaped (readings, terms): what was subtracted only as far as the stand-in could tell.
     coloured:  noise that decoders are to whiten, with `removed` for every reading.
     white:     the standard deviation of a value's noise after coloured noise was taken out, in the mixture.
+    lossy:     pair sums may differ by what the model of edge loss lacks, and so are no measure of noise.
     """
 
     case: Case
@@ -34,6 +35,7 @@ class Mended:
     coloured: ColouredNoise | None = None
     white: float | None = None
     doubt: str | None = None
+    lossy: bool = False
 
     def described(self, measurements: Measurements) -> Measurements:
         """The measurements of this account's light, with what is still open about them."""
@@ -51,6 +53,8 @@ class Mended:
             return replace(
                 measurements, noise=np.full_like(measurements.values, self.white / abs(case.mixture[0]))
             )
+        if self.lossy and case.replicates.summed.all():
+            return replace(measurements, noise=None, noise_samples=None)
         return measurements
 
 
@@ -70,7 +74,8 @@ def mended(case: Case, is_aimed: bool, clipped: Flags) -> Mended:
     case = outliers.with_pairs_mended(case, clipped, flawed.series - flawed.stages[0], pictures)
     case, doubtful = outliers.without_outliers(case, pictures)
     doubt = "a few lone readings dominate, and may be features of the scene or faults"
-    account = Mended(case, pictures, _drifts(flawed), doubt=doubt if doubtful > _MOST_DOUBTFUL else None)
+    account = Mended(case, pictures, _drifts(flawed), lossy=edge_loss.clouds_noise(flawed))
+    account = replace(account, doubt=doubt) if doubtful > _MOST_DOUBTFUL else account
     if (case.sums or case.model.whole) and not case.model.sliding and (spectrum := Spectrum.of(case)).bands:
         account = _filtered(account, spectrum)
     return replace(account, case=levels.without_offset(account.case))

@@ -60,7 +60,7 @@ def blocked(case: Case) -> Iterator[Hypothesis]:
 
 
 def without_outliers(case: Case, pictures: Pictures) -> tuple[Case, float]:
-    """The account less the values that no picture predicts, and without which the others are predicted better.
+    """The account less the values that no picture predicts, and that spoil the prediction of the others.
 
     With it comes the share of the detail in suspects that pictures could neither convict nor clear.
     """
@@ -167,7 +167,7 @@ def with_pairs_mended(case: Case, clipped: Flags, corrected: Floats, pictures: P
 
 def _loses(other: Case, case: Case, pictures: Pictures) -> bool:
     """The sums have paid for the readings that are dropped."""
-    return pictures.lead(other, case).most < -HINT * np.count_nonzero(case.usable & ~other.usable)
+    return pictures.lead(other, case).most < -HINT * int(np.sum(case.usable & ~other.usable))
 
 
 def _what_is_wrong(case: Case, strays: Flags, excess: Floats, pictures: Pictures) -> np.ndarray:

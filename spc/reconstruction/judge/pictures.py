@@ -57,7 +57,7 @@ class Pictures:
         return not lead.loses if hypothesis.direct > 0 or case.model.dense else lead.wins
 
     def lead(self, challenger: Case, incumbent: Case, coloured: ColouredNoise | None = None) -> contest.Lead:
-        """Readings that the challenger drops count by what they do to the others, and each run has a price."""
+        """Readings that the challenger drops count by their effect on the rest, and each run has a price."""
         disputed = incumbent.usable & ~challenger.usable
         new = self.trial(challenger, coloured=coloured)
         old = self.trial(incumbent, self._folds_of(incumbent) & ~disputed if disputed.any() else None)
@@ -125,7 +125,7 @@ def _problem(case: Case, usable: Flags, coloured: ColouredNoise | None) -> "Prob
 
 
 def _is_conclusive(case: Case, hypothesis: Hypothesis) -> bool:
-    """Whether it is certain, or explains most of what was wrong with the replicates at no cost to the values."""
+    """Whether it is certain, or explains most of the replicates' misfit at no cost to the values."""
     other = hypothesis.case
     if hypothesis.direct == np.inf or case.sums is None or other.sums is None:
         return hypothesis.direct == np.inf

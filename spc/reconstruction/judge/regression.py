@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +20,7 @@ GAUSSIAN, HEAVY = 30.0, 4.0
 
 _OUTLIER_SHARE, _OUTLIER_WIDTH = 1e-4, 3.0
 """Outliers are rare, and lie anywhere on the scale of the readings, which is 1."""
-_MOST_STEPS, _SETTLED = 15, 0.3
+_MOST_STEPS, _SETTLED, _SMALL = 15, 0.3, 32
 
 
 def median(values: Floats, share: float = 0.5) -> float:
@@ -93,28 +94,45 @@ class Regression:
             weights = valid * (self.tail + 1) / (self.tail + residuals**2 / widths)
             variance = np.maximum(self.terms @ parts, least)
             precision = weights / variance
-            # Scaled to a unit diagonal, since noise-free values make the terms differ by many powers of ten.
-            normal = (columns.T * precision) @ columns + np.diag(1 / prior)
-            unit = np.outer(*[normal.diagonal() ** -0.5] * 2)
-            normal = normal * unit + 1e-12 * np.eye(len(prior))
-            covariance = np.linalg.inv(normal) * unit
-            coefficients = covariance @ ((precision * deviations) @ columns)
+            weighted = columns * np.sqrt(precision)[:, None]
+            root = _inverse_root(weighted.T @ weighted + np.diag(1 / prior))
+            coefficients = (root @ ((precision * deviations) @ columns)) @ root
             left = deviations - columns @ coefficients
-            unsure = np.vecdot(columns @ covariance, columns).clip(0)
+            unsure = np.vecdot(*[columns @ root.T] * 2)
             spare = np.maximum(1 - precision * unsure, 1e-9)
             residuals, widths = left / spare, variance + unsure / spare
             scores = np.where(usable, np.log(density(left, variance, self.tail) + outlying), unused)
-            occam = np.sum(np.log(prior / unit.diagonal()) + coefficients**2 / prior)
-            occam += np.linalg.slogdet(normal)[1]
+            occam = np.sum(np.log(prior / root.diagonal() ** 2) + coefficients**2 / prior)
             before, evidence = evidence, float(scores.sum() - occam / 2)
             if abs(evidence - before) < _SETTLED + 1e-4 * len(values):
                 break
             parts = variances.refit(parts, self.terms + 1e-30, weights * left**2, valid * spare, 1e-40)
-            fitted = np.sum(1 - covariance.diagonal()[self.free :] / prior[self.free :])
+            fitted = np.sum(1 - np.vecdot(root.T, root.T)[self.free :] / prior[self.free :])
             prior[self.free :] = np.sum(coefficients[self.free :] ** 2) / max(fitted, 1e-12) + 1e-30
         coefficients[0] += values[0] - deviations[0]
         held_out = values - residuals, widths, residuals
-        return Fit(self, evidence, *held_out, variance, precision, coefficients, covariance)
+        return Fit(self, evidence, *held_out, variance, precision, coefficients, root.T @ root)
+
+
+def _inverse_root(normal: Floats) -> Floats:
+    """The lower triangle whose square, `root.T @ root`, is the inverse of a positive definite matrix."""
+    # Scaled to a unit diagonal, since noise-free values make the terms differ by many powers of ten.
+    scales = normal.diagonal() ** -0.5
+    lower = np.linalg.cholesky(normal * np.outer(scales, scales) + 1e-12 * np.eye(len(normal)))
+    return _inverted(lower) * scales
+
+
+def _inverted(lower: NDArray[Any]) -> NDArray[Any]:
+    """The inverse of a lower triangle, by halves, for a sixth of the work that NumPy's takes."""
+    if (half := len(lower) // 2) < _SMALL:
+        return np.linalg.inv(lower)
+    inverse = np.zeros_like(lower)
+    inverse[:half, :half], inverse[half:, half:] = (
+        _inverted(lower[:half, :half]),
+        _inverted(lower[half:, half:]),
+    )
+    inverse[half:, :half] = -inverse[half:, half:] @ lower[half:, :half] @ inverse[:half, :half]
+    return inverse
 
 
 @dataclass(frozen=True, eq=False)

@@ -70,7 +70,7 @@ class Scan:
         if in_step or height < 2 * PROOF + np.log(len(steps)):
             return None
         waves = signals.tone(len(self.case.read), frequency)
-        return frequency, np.linalg.lstsq(np.diff(waves, axis=0)[usual], steps[usual])[0]
+        return frequency, np.linalg.lstsq(np.diff(waves, axis=0)[usual], steps[usual])[0].astype(np.float64)
 
     @property
     def hum(self) -> Floats:
@@ -79,7 +79,7 @@ class Scan:
         return np.zeros(count) if self.tone is None else signals.tone(count, self.tone[0]) @ self.tone[1]
 
     def shows_scene(self) -> bool:
-        """Whether lines are like their neighbours, or differ just where they meet. Drift and hum do neither."""
+        """Whether lines are like their neighbours, or differ just where they meet, unlike drift."""
         if (picture := Scan(self.case.but(read=self.case.read - self._as_read(self.hum))).picture) is None:
             return False
         lines, apart = np.moveaxis(picture, self.axis, 1), _FEWEST_LINES // 2
@@ -112,7 +112,7 @@ def humming(case: Case) -> Iterator[Hypothesis]:
 
 
 def late(case: Case) -> Iterator[Hypothesis]:
-    """Neighbours in a line agree, but the ends of two lines need not. Late or lost readings move those seams."""
+    """Late or lost readings, which move the seams where the ends of two lines do not agree."""
     scan = Scan(case)
     near, far = spread(scan.steps) + 1e-9, np.sqrt(2) * case.values[_MOST_SHIFT:].std()
     if not scan.length or scan.is_serpentine or far < 1.5 * near or case.lags.any():
@@ -141,7 +141,7 @@ def late(case: Case) -> Iterator[Hypothesis]:
 
 
 def misregistration(picture: Floats) -> tuple[float, bool]:
-    """How far the odd rows lie to the right of the even ones, or 0; and whether that holds all the way down."""
+    """How far the odd rows lie to the right of the even ones, or 0; and whether that holds throughout."""
     if min(picture.shape) < 2 * _FEWEST_LINES:
         return 0.0, True
     rows = np.arange(1, len(picture) - 1)[:: (len(picture) // _ENOUGH_LINES) | 1]
@@ -175,7 +175,7 @@ def misregistration(picture: Floats) -> tuple[float, bool]:
 
 
 def _out_of_register(scan: Scan) -> Iterator[tuple[int, float, bool]]:
-    """For each axis along which every other line is shifted: the axis, the shift, and whether it is steady."""
+    """Each axis along which every other line is shifted, the shift, and whether it is steady."""
     if scan.picture is not None:
         for axis, picture in (1, scan.picture), (0, scan.picture.T):
             if (found := misregistration(picture))[0]:
@@ -219,7 +219,8 @@ def registered(case: Case) -> Iterator[Hypothesis]:
             table.reshape(-1, table.shape[2])[scan.grid.cells],
         )
         read[case.places[0]], valid[case.places[0]] = moved[:, :-1], moved[:, -1] > 0.5
-        message = f"Registration: every other {'row' if axis else 'column'} was {abs(shift):.2g} pixels out of place, and was moved back."
+        place = f"every other {'row' if axis else 'column'} was {abs(shift):.2g} pixels out of place"
+        message = f"Registration: {place}, and was moved back."
         yield Hypothesis(case.but(Finding("registration", message), read=read, valid=valid), PROOF)
 
 

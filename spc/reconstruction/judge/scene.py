@@ -13,7 +13,7 @@ from spc.reconstruction.shown import Shown
 
 _FALL = 2.5
 """The power of photographs falls as about this power of the spatial frequency."""
-_COARSE, _QUICK, _FINE = 10, 64, 400
+_COARSE, _QUICK, _FINE = 10, 64, 256
 """Numbers of cosine pictures: to see coverage, to clear a recording, and to search it."""
 _MOST_WORK, _CHUNK_PIXELS = 6e8, 1 << 20
 _DRAWS, _ENOUGH_TO_COVER = 16, 256
@@ -27,8 +27,8 @@ class SceneModel:
         self.pixels, count = self.shape[0] * self.shape[1], len(shown)
         useful = self.pixels if count > 1.2 * self.pixels else max(count // 2, _COARSE)
         affordable = max(min(int((_MOST_WORK / count) ** 0.5), (1 << 26) // self.pixels), _COARSE)
-        self.even_borders: tuple[Floats, Floats] | None = None
-        """Those of the patterns and of the other replicates under even light, once they are needed."""
+        self.even_borders: dict[bool, tuple[Floats, Floats]] = {}
+        """Those of the patterns and of the other replicates under even light, in full or not, once needed."""
         self.modes = min(modes, useful, affordable, self.pixels)
 
     def finer(self) -> "SceneModel":

@@ -73,7 +73,7 @@ def _winner(
         each
         for propose in proposers
         for each in propose(case)
-        if each.lead > 0
+        if max(each.lead, each.direct) > 0
         and each.case.usable.sum() >= FEWEST_PATTERNS / 2
         and _name(each.case) not in rejected
     ]
@@ -85,7 +85,7 @@ def _winner(
         ):
             # Noise that is slow or narrow lends any drift or tone a lead, which it must keep without.
             spectrum = spectrum or Spectrum.of(case)
-            if spectrum.bands and spectrum.lead_of(hypothesis.case) < PROOF:
+            if spectrum.bands and spectrum.lead_of(hypothesis.case) < 2 * PROOF:
                 continue
         if pictures.upholds(case, hypothesis):
             return hypothesis.case

@@ -100,7 +100,10 @@ def late(case: Case) -> Iterator[Hypothesis]:
     other = case.retimed(lags[best] + (-1 if told and way else 1) * slips, ~unsettled(costs, parity))
     other = other if told else _without_untold(other, noise)
     # The sums prove a pairing even where outliers, which it may split between pairs, cloud their fit.
-    in_sums = max(case.rival(other, 0).direct, (costs[0] - costs[1]) @ parity if parity.any() else -np.inf)
+    in_sums = max(
+        case.rival(other, 0, by_values=False).direct,
+        (costs[0] - costs[1]) @ parity if parity.any() else -np.inf,
+    )
     direct = in_sums - prices[best] + prices[0] - PROOF * slips[-1]
     yield Hypothesis(
         other,

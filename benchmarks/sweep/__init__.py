@@ -1,0 +1,1 @@
+"""Scenes, plans and benches that owe nothing to the mock."""
