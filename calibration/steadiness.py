@@ -14,7 +14,7 @@ Table = NDArray[np.float64]
 
 _SIGMAS, _BULK = 7.0, 0.96
 """A spike lies this many times further out than this share of the readings do."""
-_AVERAGED = 32
+_AVERAGED = 16
 """Exposures in each of the means whose steps give the Allan variance."""
 _PROVEN = 4.0
 """In standard errors."""
@@ -78,8 +78,8 @@ def wander(light: NDArray[np.float64], dark: NDArray[np.float64]) -> float:
 
 
 def _allan_variance(series: NDArray[np.float64], averaged: int) -> float:
-    means = series[: len(series) // averaged * averaged].reshape(-1, averaged).mean(axis=1)
-    return float(np.diff(means).var() / 2)
+    means = np.convolve(series, np.full(averaged, 1 / averaged), "valid")
+    return float(np.var(means[averaged:] - means[:-averaged]) / 2)
 
 
 def dead_channels(readings: Table) -> tuple[int, ...]:

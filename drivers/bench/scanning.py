@@ -10,11 +10,11 @@ def displaced(patterns: Patterns, bench: BenchSettings, start: int) -> list[tupl
     """The boxes between which the light is shared, each with its share in every exposure."""
     top, left, height, width = patterns.extents().T
     times = start + np.arange(len(patterns))
-    # It comes back from the far side, and meets the scan after `fly_back` exposures.
-    returning = (patterns.shape[1] - width - left) * (1 - times / (bench.fly_back or 1e-9)).clip(0)
-    places = (left + returning + bench.odd_rows * (top % 2)).clip(0, patterns.shape[1] - width)
+    # It comes back from the bottom, and meets the scan after `fly_back` exposures.
+    returning = (patterns.shape[0] - height - top) * (bench.fly_back - times).clip(0) / (bench.fly_back or 1)
+    places = (left + bench.odd_rows * (top % 2)).clip(0, patterns.shape[1] - width)
     shares = places % 1
     return [
-        (share[:, None], Boxes.at(patterns.shape, top, rounded(places), height, width))
+        (share[:, None], Boxes.at(patterns.shape, np.rint(top + returning), rounded(places), height, width))
         for share, rounded in ((1 - shares, np.floor), (shares, np.ceil))
     ]

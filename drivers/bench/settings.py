@@ -35,7 +35,7 @@ class BenchSettings:
     phase:         with a `pupil`, the standard deviation of the scene's phase, in radians.
     mask_blur:     a projector's blur of each mask, in mirrors. Its grey levels are raised to `gamma`.
     odd_rows:      how many mirrors too far right a scan reads its odd rows.
-    fly_back:      exposures at the start of a scan during which its mirror returns from the far side.
+    fly_back:      exposures at the start of a scan during which its mirror returns from the bottom.
     wander:        the source's 1/f noise, as a share of its light.
     drift:         share that the source fades by as it warms up, with time constant `warm_up` seconds.
     ambient:       room light, in pixels. A share `flicker` of it swings at twice `mains` hertz.

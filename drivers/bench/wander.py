@@ -7,17 +7,17 @@ from numpy.typing import NDArray
 
 from spc._support import seeded
 
-_FINEST, _COARSEST = 1, 20
-"""Octaves: knots are from 2 to a million exposures apart."""
+_FINEST, _COARSEST = 0, 20
+"""Octaves: knots are from 1 to a million exposures apart."""
 _BLOCK = 13
 _PINK_OCTAVES = 14
-ALLAN_DEVIATION = 0.35
+ALLAN_DEVIATION = 0.34
 """Of `pink`, over any number of exposures from 8 on."""
 
 
 def pink(seed: int, start: int, stop: int) -> NDArray[np.float64]:
     """1/f noise of unit variance, down to periods of some 30,000 exposures."""
-    return _series(seed, start, stop, 0.0, _PINK_OCTAVES) / np.sqrt(2 / 3 * _PINK_OCTAVES)
+    return _series(seed, start, stop, 0.0, _PINK_OCTAVES) / np.sqrt(1 + 2 / 3 * _PINK_OCTAVES)
 
 
 def walk(seed: int, start: int, stop: int) -> NDArray[np.float64]:

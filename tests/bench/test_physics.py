@@ -46,6 +46,8 @@ def picture(scene, **effects):
         ({"gain": -1e-9}, -1e-9 * LIGHT),
         ({"nonlinearity": 0.2}, LIGHT / (1 + 0.2 * LIGHT / 80)),
         ({"adc_step": 0.5}, np.round(2 * LIGHT) / 2),
+        ({"power": 0.8}, 80 * (LIGHT / 80) ** 0.8),
+        ({"word": 8, "gain": 8}, np.rint(8 * LIGHT).astype(np.int64).astype(np.int8)),
         ({"lag": 2}, [0, 0, *LIGHT[:-2]]),
         ({"lost_triggers": [10, 30]}, [*LIGHT[:10], *LIGHT[9:29], *LIGHT[28:-2]]),
         ({"drift": 0.1, "warm_up": 0.02}, LIGHT * (0.9 + 0.1 * np.exp(-(np.arange(60) + 0.5) / 20))),
@@ -133,7 +135,8 @@ def test_channels_have_their_own_light_and_noise():
 @given(st.lists(st.integers(1, 59), max_size=6, unique=True))
 def test_batching_changes_no_bit(cuts):
     def rig():
-        return MockRig(SCENE, 0.1, 5, {"preset": "harsh", "lost_triggers": [20]})
+        coloured = {"edge_loss": 0.1, "wander": 0.01, "coherence": 0.01, "coupling": 0.02, "spikes": 0.1}
+        return MockRig(SCENE, 0.1, 5, {"preset": "harsh", "lost_triggers": [20], **coloured})
 
     masks, edges, split = Bits.from_masks(MASKS), [0, *sorted(cuts), 60], rig()
     parts = [read(split, masks[first:last], first).values for first, last in pairwise(edges)]

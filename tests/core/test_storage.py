@@ -19,7 +19,7 @@ from spc.storage import table
 
 SCENE = spc.scenes.family("smooth", (32, 16))
 PLAN = spc.plans.Bisect(60, columns=10, levels=(-1, 1), noise=0.1)
-VERSION_1, VERSION_2 = (Path(__file__).parent / f"format-{version}" for version in (1, 2))
+VERSION_1, VERSION_2, VERSION_3 = (Path(__file__).parent / f"format-{version}" for version in (1, 2, 3))
 
 
 def capture(folder, resume=False):
@@ -153,6 +153,7 @@ def read_as_documented(folder):
         for row in range(count):
             weights = np.zeros((height, width))
             if header["kind"] == "boxes":
+                weights -= header["coding"] == "pair"
                 top, left, rows, columns = struct.unpack_from("<4i", payload, 16 * row)
                 weights[top : top + rows, left : left + columns] = 1
             elif header["kind"] == "bits":
@@ -177,6 +178,8 @@ def read_as_documented(folder):
                 (index,) = struct.unpack_from("<I", payload, 4 * row)
                 size = 1 << (height * width - 1).bit_length()
                 places = sorted(range(size), key=lambda place: splitmix(header["seed"], place))
+                if header["layout"] == "grid":
+                    places = [(r << (width - 1).bit_length()) + c for r, c in np.ndindex(height, width)]
                 weights.flat = [(-1) ** (index & place).bit_count() for place in places[: height * width]]
             value = next(readings) - (next(readings) if header["coding"] == "pair" else 0)
             yield weights, value
@@ -218,6 +221,27 @@ def test_format_2_reads_as_documented_and_still_opens():
     measurements = assemble(recording)
     assert len(measurements) == 108 and measurements.patterns[0].kind == "atoms"
     np.testing.assert_allclose(measurements.operator @ scene.ravel(), measurements.values[:, 0], atol=1e-9)
+
+
+def test_format_3_reads_as_documented_and_still_opens():
+    scene = np.arange(320.0).reshape(16, 20) % 11
+    weights, values = map(np.array, zip(*read_as_documented(VERSION_3 / "auto"), strict=True))
+    np.testing.assert_array_equal((weights * scene).sum(axis=(1, 2)), values)
+    recording = spc.load(VERSION_3 / "auto")
+    assert recording.complete and {"witness", "parts"} <= {block.role for block in recording.blocks}
+    for measurements in (whole := assemble(recording)), whole.witnesses:
+        np.testing.assert_allclose(
+            measurements.operator @ scene.ravel(), measurements.values[:, 0], atol=1e-9
+        )
+
+
+def test_a_format_2_calibration_still_opens():
+    found = spc.Calibration.load(VERSION_3 / "calibration.json")
+    assert (found.power, found.edge_loss, found.coupling) == pytest.approx(
+        (0.9025, 0.0931, 0.00995), rel=1e-3
+    )
+    assert found.dead_channels == (3,) and found.spikes.size == pytest.approx(100, rel=0.01)
+    assert found.flicker.frequency == pytest.approx(0.1, abs=0.002)
 
 
 def test_format_2_sinusoids_still_open_as_rows_of_the_fourier_transform():

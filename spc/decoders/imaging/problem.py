@@ -39,7 +39,7 @@ class Problem:
         self.rate = len(measurements) / self.points
         self._coloured = coloured = measurements.coloured
         uniform = self._whitened(lattice.forward(np.ones((1, *self.shape), np.float32)))[0].astype(float)
-        values = measurements.values if coloured is None else measurements.values + coloured.removed
+        read = measurements.values if coloured is None else measurements.values + coloured.removed
         norms, noise = _norms(measurements, lattice.pixels_per_point), measurements.noise
         if noise is not None:
             norms *= _excess_noise(noise / norms[:, None])
@@ -47,7 +47,7 @@ class Problem:
         # Masks that all light about equally many mirrors cannot tell an offset from a brighter scene.
         if measurements.offset.any() and np.sum(without(nuisance[0], uniform / norms) ** 2) < 2:
             nuisance = nuisance[1:]
-        values = _outside(nuisance, self._whitened(values.T) / norms)
+        values = _outside(nuisance, self._whitened(read.T) / norms)
         uniform = _outside(nuisance, uniform / norms)
 
         energy = float(dot(uniform, uniform))

@@ -32,6 +32,14 @@ def flawed(case: Case) -> Iterator[Hypothesis]:
             )
 
 
+def idle(case: Case) -> Iterator[Hypothesis]:
+    """The account without each flaw in turn, as a later one may explain all that an earlier one did."""
+    for flaw in case.flaws[: len(case.flaws) * (len(case.flaws) > 1)]:
+        rest = case.but(flaws=tuple(each for each in case.flaws if each is not flaw))
+        if (other := Fitter(case).refitted(rest)) and not matters(case, other):
+            yield Hypothesis(other, np.inf)
+
+
 def _loses_the_level(case: Case) -> bool:
     """Whether any AC coupling takes away much of the first level. If not, it mimics a lamp that fades."""
     if (coupling := case.flaw("Coupling")) is None:

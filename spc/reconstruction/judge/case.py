@@ -62,8 +62,8 @@ class Case:
             light = np.where(valid[:, None], light, usual)
         mixture = _main_mixture(light)
         sample = light[:: len(light) // 256 + 1] @ mixture
-        usual, largest = median(np.abs(sample), 0.9), np.abs(sample).max()
-        mixture /= float(usual if usual > 1e-9 * largest else largest or 1)
+        bright, largest = median(np.abs(sample), 0.9), np.abs(sample).max()
+        mixture /= bright if bright > 1e-9 * largest else largest or 1
         # Light is positive, so the tests that count on that are given the sign that most readings have.
         mixture *= -1 if median(sample, 0.9) < 0 else 1
         lags, replicates = np.zeros(len(shown), np.intp), replicates or Replicates.of(shown)

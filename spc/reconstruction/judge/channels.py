@@ -5,10 +5,10 @@ import numpy as np
 from spc.core.result import Finding
 from spc.reconstruction.judge.case import Case
 from spc.reconstruction.judge.outliers import SIGMAS
-from spc.reconstruction.judge.regression import Floats
+from spc.reconstruction.judge.regression import Floats, Indices
 from spc.reconstruction.judge.wording import counted
 
-_FEWEST_CHANNELS, _NEIGHBOURS = 8, 5
+_FEWEST_CHANNELS, _MOST_LISTED = 8, 5
 _ROWS_AT_ONCE = 256
 _MOST_STRUCK = 0.01
 """A channel that stands out in a larger share of the readings holds a line of its own."""
@@ -18,23 +18,22 @@ def mended(case: Case) -> Case:
     """The account with such cells taken from the neighbouring channels."""
     if case.read.shape[1] < _FEWEST_CHANNELS or case.shown.solid:
         return case
-    return _without_spikes(_without_dead(case))
-
-
-def _without_dead(case: Case) -> Case:
-    """A channel that never changes, between two that do, is dead: even one without light has noise."""
-    sample = case.read[:: len(case.read) // _ROWS_AT_ONCE + 1]
-    alive = np.ptp(sample, axis=0) > 0
-    dead = 1 + np.flatnonzero(~alive[1:-1] & alive[:-2] & alive[2:])
-    dead = dead[np.ptp(case.read[:, dead], axis=0) == 0]
-    if not len(dead):
-        return case
-    read = case.read.copy()
-    read[:, dead] = (read[:, dead - 1] + read[:, dead + 1]) / 2
-    listed = ", ".join(map(str, dead[:_NEIGHBOURS])) + ", ..." * (len(dead) > _NEIGHBOURS)
+    if not len(dead := _dead(case.read)):
+        return _without_spikes(case)
+    alive = _without_spikes(case.but(read=np.delete(case.read, dead, axis=1)))
+    places = dead - np.arange(len(dead))
+    read = np.insert(alive.read, places, (alive.read[:, places - 1] + alive.read[:, places]) / 2, axis=1)
+    listed = ", ".join(map(str, dead[:_MOST_LISTED])) + ", ..." * (len(dead) > _MOST_LISTED)
     which = f"{counted(len(dead), 'channel')} ({listed}, counting from 0)"
     message = f"Dead channels: {which} never changed, and took the mean of both neighbours."
-    return case.but(Finding("dead channel", message), read=read)
+    return alive.but(Finding("dead channel", message), read=read)
+
+
+def _dead(read: Floats) -> Indices:
+    """The channels that never change, between two that do. Even one without light has noise."""
+    alive = np.ptp(read[:: len(read) // _ROWS_AT_ONCE + 1], axis=0) > 0
+    dead = 1 + np.flatnonzero(~alive[1:-1] & alive[:-2] & alive[2:])
+    return dead[np.ptp(read[:, dead], axis=0) == 0]
 
 
 def _without_spikes(case: Case) -> Case:

@@ -19,14 +19,14 @@ _SHORTFALL = 0.25
 _WORDS = 8, 12, 16, 32
 
 
-def clipped(case: Case) -> Iterator[Hypothesis]:
+def clipped(case: Case, fewest: int = _FEWEST_TIES) -> Iterator[Hypothesis]:
     """Readings of a channel share its highest or lowest value. Other corrections would blur such ties."""
     for sign in 1, -1:
         light = sign * case.read
         at_end = (light == light.max(axis=0)) & case.valid[:, None]
         for channel in np.argsort(-at_end.sum(axis=0))[:_FEWEST_TIES]:
             pile, series = at_end[:, channel], light[case.valid, channel]
-            if pile.sum() < (1 if case.sums else _FEWEST_TIES) or len(np.unique(series)) < _FEWEST_LEVELS:
+            if pile.sum() < fewest or len(np.unique(series)) < _FEWEST_LEVELS:
                 continue
             other = case.without("clipping", CLIPPING, np.flatnonzero(pile))
             outward = sign * np.sign(case.mixture[channel])
@@ -38,6 +38,11 @@ def clipped(case: Case) -> Iterator[Hypothesis]:
                 scores = other.fit.scores[case.usable & ~other.usable]
                 shortfall = max(-outward * scores.sum(), 0)
                 yield Hypothesis(other, -PROOF, shortfall**2 / (2 * len(scores) or 1))
+
+
+def clipped_once(case: Case) -> Iterator[Hypothesis]:
+    """An all-on reading that falls short of its pair's sum, which a slow or bent detector explains better."""
+    return clipped(case, 1) if case.sums else iter(())
 
 
 def is_saturated(case: Case, series: Floats, top: bool) -> bool:

@@ -66,7 +66,8 @@ def without_outliers(case: Case, pictures: Pictures) -> tuple[Case, float]:
     """
     scores, guilty, doubtful = _suspicion(case), np.empty(0, np.intp), 0.0
     suspects = np.flatnonzero(scores > _SUSPECT)
-    if not 0 < len(suspects) < len(scores) / 8:
+    # A wavelet's large value is a local feature, which no other reading can vouch for or refute.
+    if not (0 < len(suspects) < len(scores) / 8 and (case.model.whole or case.model.exchangeable)):
         return case, 0.0
     misses = np.abs(pictures.held_out(case, suspects))
     # What the scene really holds, the other readings foretell in part.

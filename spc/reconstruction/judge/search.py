@@ -21,7 +21,12 @@ _OF_READINGS: tuple[Proposer, ...] = (
 )
 """Spoiled readings come first, as any other correction would blur what marks them."""
 _OF_PATTERNS: tuple[Proposer, ...] = timing.late, timing.slipping, bench.flawed
-_LAST_RESORTS: tuple[Proposer, ...] = timing.late_detail, timing.out_of_step
+_LAST_RESORTS: tuple[Proposer, ...] = (
+    bench.idle,
+    clipping.clipped_once,
+    timing.late_detail,
+    timing.out_of_step,
+)
 _OF_SCANS: tuple[Proposer, ...] = clipping.wrapped, scans.humming, scans.late, scans.registered
 _MOST_CORRECTIONS, _MOST_TRIALS = 24, 3
 

@@ -238,8 +238,9 @@ def out_of_step(case: Case) -> Iterator[Hypothesis]:
     for stride in 2 ** np.arange(start.bit_length())[::-1]:
         steps = {min(max(start + step, 1), count - 2) for step in (-stride, 0, stride)}
         least, start = min((roughness(each, way), each) for each in steps)
-    # Roughness places a slip only to within a few rows. A picture's prior gives those back.
-    placed = (np.abs(np.arange(count) - start) > _SLIP_REACH) | (np.arange(count) == case.model.all_on)
+    # Roughness places a slip only to within a few rows, and fewer among large values. A prior fills them in.
+    reach = min(1 + start // _NEAR // 2, _SLIP_REACH)
+    placed = (np.abs(np.arange(count) - start) > reach) | (np.arange(count) == case.model.all_on)
     yield Hypothesis(case.retimed(lags(start, way), placed), -PROOF, (roughness(start, 0) - least) * count)
 
 
