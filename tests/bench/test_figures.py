@@ -1,4 +1,4 @@
-"""Edge loss, curves, coupling and spectra as a calibration measures them, a twin has them and a check says."""
+"""Edge loss, curves, coupling and spectra in a calibration, on its twin and in a check."""
 
 from itertools import count
 
@@ -97,8 +97,9 @@ def test_a_check_fails_clipping_that_no_flag_admits(ceiling, grade):
 
 
 def test_a_check_tells_the_loss_and_what_to_do(cli, tmp_path):
+    scene = "{family: smooth, shape: [64, 64], levels: [0.5, 0.6]}"
     (path := tmp_path / "rig.yaml").write_text(
-        "rig: {kind: mock, scene: {family: smooth, shape: [64, 64], levels: [0.5, 0.6]}, bench: {edge_loss: 0.1}}"
+        f"rig: {{kind: mock, scene: {scene}, bench: {{edge_loss: 0.1}}}}"
     )
     done = cli("check", path)
     assert done.code == 0 and "a checkerboard passes 9.7% less" in done.out and "diffracted light" in done.out

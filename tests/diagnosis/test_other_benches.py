@@ -106,7 +106,6 @@ FLAWS = {
     "settling": ("settling", lambda: remembering(0.65, lambda light, held: held)),
     "coupling": ("coupling", lambda: remembering(0.004, lambda light, held: light - held)),
     "inverted": ("inverted", lambda: np.negative),
-    "flicker": ("flicker", lambda: wandering_tone(3.0)),
 }
 
 
@@ -119,6 +118,13 @@ def test_a_flaw_of_the_detector_is_named_and_costs_little(flaw, plan):
     probed = flaw == "settling" and plan.adaptive
     assert kinds(result) == [kind] * (not probed) and result.verdict == "supported"
     assert psnr(result, PHOTOGRAPH) > psnr(sound, PHOTOGRAPH) - 3
+
+
+@pytest.mark.parametrize("plan", [Hadamard(400, "sequency"), Auto(500)], ids=repr)
+def test_flicker_whose_phase_wanders_is_filtered_out(plan):
+    recording = captured(PHOTOGRAPH, plan, wandering_tone(3.0))
+    result, raw = (spc.reconstruct(recording, diagnose=diagnose) for diagnose in (True, False))
+    assert kinds(result) == ["flicker"] and psnr(result, PHOTOGRAPH) > psnr(raw, PHOTOGRAPH) + 2
 
 
 def test_all_of_the_settling_is_found():

@@ -36,8 +36,8 @@ def idle(case: Case) -> Iterator[Hypothesis]:
     """The account without each flaw in turn, as a later one may explain all that an earlier one did."""
     for flaw in case.flaws[: len(case.flaws) * (len(case.flaws) > 1)]:
         rest = case.but(flaws=tuple(each for each in case.flaws if each is not flaw))
-        if (other := Fitter(case).refitted(rest)) and not matters(case, other):
-            yield Hypothesis(other, np.inf)
+        if other := Fitter(case).refitted(rest):
+            yield case.rival(other, _price(other) - _price(case))
 
 
 def _loses_the_level(case: Case) -> bool:
