@@ -130,7 +130,7 @@ def test_every_command_parses_and_every_link_leads_somewhere(file):
             ]
 
 
-@pytest.mark.parametrize("name", ["figure1", "lecture", "calibrate"])
+@pytest.mark.parametrize("name", ["figure1", "lecture", "calibrate", "real_benches"])
 def test_examples_draw_their_figures(name, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "argv", [name, "figures"])
     runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")

@@ -1,3 +1,3 @@
 """The release, as the package, recordings and results name it."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
