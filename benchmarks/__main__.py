@@ -7,6 +7,7 @@ AREAS = (
     "capture",
     "boundary",
     "edges",
+    "blur",
     "solvers",
     "operators",
     "imaging",

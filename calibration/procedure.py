@@ -3,11 +3,12 @@
 import time
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from calibration import advice, field, response, steadiness
+from calibration import advice, field, optics, response, steadiness
 from calibration.showing import show
 from spc._support import seeded
 from spc._support.arguments import expect
@@ -23,10 +24,13 @@ from spc.storage.journal import now
 STEPS = {
     "white": "Fill the view with a white card.",
     "target": "Put a bright, upright letter F on black in view.",
+    "edge": "Put a straight knife edge across the middle of the view, in focus and slightly tilted.",
     "blocked": "Block the light source.",
 }
 """The steps that need someone at the bench, in order, with what that person must do first."""
 
+_NO_GAMMA = "Use more light, and turn off dynamic contrast: even greys gave no gamma."
+_NO_EDGE = "Put one bright and one dark half in view: no knife edge was found, so no blur."
 _DARK_SAMPLES = 4096
 """Gives the noise to 1.1 %."""
 _EXTRA_SECONDS = 30
@@ -73,10 +77,17 @@ def _measure(rig: Rig, staged: Callable[[str], bool]) -> Calibration:
             found = _with_response(found, fit, rig.info.full_scale)
         found = replace(found, dead_channels=steadiness.dead_channels(raw.values))
         found = _with_wander(found, darkness[:, fit.channel], fit.channel, rig)
+        if rig.info.grey:
+            greys = optics.greys(rig.info.shape)
+            found = _with(
+                found, "gamma", optics.gamma(greys, _light(found, rig, greys, fit.channel)), _NO_GAMMA
+            )
         if white:
             found = _with_flat_field(found, rig)
         if staged("target"):
             found = _with_orientation(found, rig)
+        if staged("edge"):
+            found = _with(found, "blur", optics.blur(rig, found), _NO_EDGE)
         if staged("blocked"):
             found = _with_contrast(found, fit, rig)
     return _advised(found, *advice.on_response(fit, found), *advice.on_optics(found))
@@ -84,6 +95,14 @@ def _measure(rig: Rig, staged: Callable[[str], bool]) -> Calibration:
 
 def _advised(found: Calibration, *sentences: str) -> Calibration:
     return replace(found, advice=(*found.advice, *sentences))
+
+
+def _with(found: Calibration, name: str, measured: tuple[float, float] | None, otherwise: str) -> Calibration:
+    """With a figure and its error, or else with advice."""
+    if measured is None:
+        return _advised(found, otherwise)
+    figure: dict[str, Any] = {name: measured[0]}
+    return replace(found, uncertainty=found.uncertainty | {name: measured[1]}, **figure)
 
 
 def _all_off(rig: Rig, count: int) -> NDArray[np.float64]:
@@ -225,7 +244,7 @@ def _with_contrast(found: Calibration, fit: response.Response, rig: Rig) -> Cali
     # Sorted, as a detector may face the light of the off mirrors.
     leaked, passed = sorted([abs(fit.dark - blocked), abs(fit.dark + fit.all_on - blocked)])
     error = float(np.hypot(error, fit.dark_error)) + 1e-7 * passed
-    if leaked < 4 * error or passed < 2 * leaked:
+    if leaked < 4 * error or passed < 1.05 * leaked + 4 * error:
         return found
     return replace(
         found,

@@ -14,7 +14,7 @@ from drivers.bench.settings import AnyBench, bench_settings
 from drivers.mock import MockRig
 from spc import scenes
 from spc._support.limits import check_size
-from spc.core.patterns import Bits, Patterns
+from spc.core.patterns import Bits, Grey, Patterns
 from spc.core.rig import Batch, Readings
 from spc.errors import InputError
 
@@ -57,7 +57,7 @@ class FilmRig(MockRig):
             end = min((number + 1) * self._hold, stop)
             self.bench.place(self._film[number % len(self._film)])
             for piece in _exposures(batch.patterns, start - batch.start, end - batch.start):
-                parts.append(self.bench.expose(piece, start))
+                parts.append(self.bench.expose(piece, start, batch.gamma))
                 start += piece.exposures
         yield Readings.join(parts, self.info.channels)
 
@@ -66,11 +66,17 @@ def _exposures(patterns: Patterns, first: int, stop: int) -> Iterator[Patterns]:
     """The exposures from `first` to `stop`, which may part a mask from its complement."""
     each = patterns.per_pattern
     if first % each:
-        yield Bits.from_masks(patterns[first // each : first // each + 1].masks()[1:])
+        yield _half(patterns[first // each : first // each + 1], 1)
     if len(whole := patterns[-(-first // each) : stop // each]):
         yield whole
     if stop % each:
-        yield Bits.from_masks(patterns[stop // each : stop // each + 1].masks()[:1])
+        yield _half(patterns[stop // each : stop // each + 1], 0)
+
+
+def _half(pair: Patterns, which: int) -> Patterns:
+    if pair.binary:
+        return Bits.from_masks(pair.masks()[[which]])
+    return Grey(pair.shape, pair.light()[which].reshape(1, -1), coding="mask")
 
 
 def load(path: str | os.PathLike[str]) -> NDArray[np.float64]:

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any
 
+from drivers.function import OwnRig
 from spc._support.yaml_files import by_kind
 
 KINDS = {
@@ -10,4 +11,4 @@ KINDS = {
     "dmd": "drivers.dmd.settings:DmdSettings",
 }
 
-AnyRig = Annotated[Any, by_kind(KINDS)]
+AnyRig = Annotated[Any, by_kind(KINDS), OwnRig.by_name()]

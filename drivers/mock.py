@@ -12,9 +12,9 @@ from drivers.bench.model import Bench
 from drivers.bench.settings import PRESETS, AnyBench, bench_settings
 from spc import scenes
 from spc._support.arguments import expect
+from spc.core.labels import labelled
 from spc.core.recording import Recording
 from spc.core.rig import SATURATED, Batch, Readings, Rig, RigInfo
-from spc.core.wavelengths import labelled
 
 
 class MockRig(Rig):
@@ -23,7 +23,7 @@ class MockRig(Rig):
     `bench` adds the flaws of real hardware: "lab", "harsh", "laser", "projector", or as in
     `{"preset": "lab", "lag": 2}`.
     A measured `illumination` (height, width) takes the place of its beam.
-    `wavelengths` are those of the scene's channels, in nanometres.
+    `wavelengths` are those of the scene's channels, in nanometres, or `times` in seconds.
     """
 
     simulated = True
@@ -37,13 +37,15 @@ class MockRig(Rig):
         illumination: NDArray[np.float64] | None = None,
         *,
         wavelengths: ArrayLike | None = None,
+        times: ArrayLike | None = None,
+        pixel_size: float | str | None = None,
     ) -> None:
         self._scene = image = scenes.as_scene(scene)
         self._elapsed = 0.0
         self.bench = model = Bench(image, bench, noise, seed, illumination)
         setup = f"scene {_digest(image.tobytes())}, noise {float(noise)}, seed {seed}"
         self.info = RigInfo(_name(model), model.shape, model.channels, setup, model.full_scale)
-        self.info = labelled(self.info, wavelengths)
+        self.info = labelled(replace(self.info, grey=model.settings.grey), wavelengths, times, pixel_size)
 
     @property
     def true_scene(self) -> NDArray[np.float64] | None:
@@ -52,7 +54,7 @@ class MockRig(Rig):
 
     def expose(self, batch: Batch) -> Iterator[Readings]:
         self._elapsed += self._bench_seconds(batch)
-        yield self.bench.expose(batch.patterns, batch.start)
+        yield self.bench.expose(batch.patterns, batch.start, batch.gamma)
 
     def _bench_seconds(self, batch: Batch) -> float:
         return batch.patterns.exposures * self.bench.settings.exposure
@@ -81,6 +83,9 @@ class MockRig(Rig):
         upright_shape = (self._scene.shape[0], self._scene.shape[1])
         letter = scenes.letter_f(upright_shape)
         cards = {"blocked": np.zeros(upright_shape), "white": np.ones(upright_shape), "target": letter}
+        if step == "edge":
+            heights = upright_shape[0] / 2 + 0.09 * (np.arange(upright_shape[1]) - upright_shape[1] / 2)
+            cards[step] = scenes.through_a_lens(heights, upright_shape[0], (1, 0), 0)
         self.bench.place(self.bench.white * cards[step] if step in cards else self._scene)
 
 

@@ -15,7 +15,7 @@ from spc import scenes
 from spc._support.settings import Count, NonNegative, Positive, Seed, settings
 from spc._support.yaml_files import FilePath, validate
 from spc.core.calibration import Calibration
-from spc.core.wavelengths import labelled
+from spc.core.labels import labelled
 from spc.errors import InputError
 
 _USUAL_SHAPE = 256, 256

@@ -23,9 +23,11 @@ from .errors import SpcError as SpcError
 from .files.exporting.recordings import export_recording as export_recording
 from .files.exporting.results import save_result as save_result
 from .files.importing.arrays import from_arrays as from_arrays
+from .files.importing.photons import histograms as histograms
 from .quality import compare as compare
 from .reconstruction.pipeline import measure as measure
 from .reconstruction.pipeline import reconstruct as reconstruct
+from .storage.folder import annotate as annotate
 from .storage.folder import load as load
 from .storage.folder import save as save
 

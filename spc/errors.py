@@ -27,3 +27,7 @@ class ReadingsLost(RigError):
 
 class MisfitError(SpcError):
     """The readings do not belong to the patterns, so any picture would be noise."""
+
+
+class ComplexReadings(RigError):
+    """A rig's very first reading was complex. Its `info` now says so, and a capture can begin again."""

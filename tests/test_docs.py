@@ -86,6 +86,25 @@ def test_spectra(cli):
     assert abs(names["result"].image - names["cube"]).mean() < 0.03
 
 
+def test_numbers(cli):
+    names = follow(page("numbers"), cli)
+    letter = names["letter"]
+    assert (
+        names["known"].blur == pytest.approx(1.2, rel=0.05) and np.std(names["sharp"].image - letter) < 0.08
+    )
+    assert abs(names["value"] - 0.4) < 3 * names["error"] < 0.02 and np.isnan(
+        names["transmission"].image[0, -1]
+    )
+    assert (
+        np.std(names["picture"].image - letter)
+        < 0.03
+        < np.std(names["baseline"].image - letter)
+        < letter.std()
+    )
+    np.testing.assert_allclose(names["lifetime"], (1 + 1.5 * letter) * 1e-9, rtol=0.1)
+    np.testing.assert_allclose(names["phase"], letter, atol=0.05)
+
+
 def test_own_code(cli):
     names = follow(page("own-code"), cli)
     assert abs(names["result"].image - spc.scenes.letter_f((16, 16))).max() < 0.1

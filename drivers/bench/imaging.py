@@ -1,5 +1,7 @@
 """Benches on which a mask's light is no plain sum over its mirrors: coherent light, and projectors."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
@@ -48,7 +50,7 @@ class Projection:
     def __init__(self, image: Doubles, bench: BenchSettings) -> None:
         self._image, self._blur, self._gamma = image, bench.mask_blur, bench.gamma
 
-    def __call__(self, masks: NDArray[np.bool_]) -> Doubles:
+    def __call__(self, masks: NDArray[Any]) -> Doubles:
         light = gaussian_filter(masks.astype(float), (0, self._blur, self._blur)).clip(0) ** self._gamma
         return np.einsum("kij,ijc->kc", light, self._image)
 
@@ -59,3 +61,16 @@ def passed(optics: Diffraction | Projection, patterns: Patterns) -> Doubles:
     return np.vstack(
         [optics(patterns[first : first + step].masks()) for first in range(0, max(len(patterns), 1), step)]
     )
+
+
+def through_greys(
+    patterns: Patterns, image: Doubles, bench: BenchSettings, undone: float
+) -> tuple[Doubles, Doubles]:
+    """The same for grey patterns whose gamma was taken to be `undone`, and the mirrors' worth that each lights."""
+    if not bench.grey:
+        patterns.masks()  # Which refuses.
+    step, parts = max(_CHUNK_PIXELS // image[..., 0].size, 1), []
+    with_count = np.dstack([image, np.ones(image.shape[:2])])
+    for first in range(0, max(len(patterns), 1), step):
+        parts.append(Projection(with_count, bench)(patterns[first : first + step].light() ** (1 / undone)))
+    return np.vstack(parts)[:, :-1], np.vstack(parts)[:, -1]

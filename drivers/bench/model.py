@@ -54,7 +54,7 @@ class Bench:
         self.full_scale = self._electronics.full_scale
         if illumination is None and (bench.falloff or bench.aperture):
             illumination = optics.illumination(self.shape, bench)
-        self._illumination = illumination
+        self._illumination, self._known_gamma = illumination, 1.0
         self._look_at(image)
 
     def _look_at(self, image: NDArray[np.float64]) -> None:
@@ -64,6 +64,7 @@ class Bench:
         if self.settings.electrons and image.min() < 0:
             # The paper's scenes hold negative light, whose shot noise is taken to be that of its magnitude.
             image = np.concatenate([image, np.abs(image)], axis=2)
+        self._image = image
         self._projector, self._total = Projector(image), image.sum(axis=(0, 1))
         bench = self.settings
         self._edges = Edges(image) if bench.edge_loss else None
@@ -83,8 +84,9 @@ class Bench:
         image = as_seen(np.atleast_3d(scene), self.settings.orientation)
         self._look_at(np.broadcast_to(image, (*self.shape, self.channels)))
 
-    def expose(self, patterns: Patterns, start: int = 0) -> Readings:
-        """Show patterns as the exposures from index `start` on, each for the settings' exposure time."""
+    def expose(self, patterns: Patterns, start: int = 0, gamma: float = 1.0) -> Readings:
+        """Show patterns as the exposures from index `start` on. Greys come with this `gamma` undone."""
+        self._known_gamma = gamma
         if start == 0:
             self._electronics.rest()
         seconds = self.settings.exposure
@@ -133,6 +135,10 @@ class Bench:
     def _passed(self, patterns: Patterns, start: int) -> tuple[Table, NDArray[np.float64]]:
         """For each exposure, the light that leaves the mirrors for the detector, and how many are lit."""
         bench = self.settings
+        if not patterns.binary:
+            from drivers.bench.imaging import through_greys
+
+            return through_greys(patterns, self._image, bench, self._known_gamma)
         passed, mirrors = self._projector.light(patterns)
         if patterns.solid and (bench.odd_rows or bench.fly_back):
             parts = scanning.displaced(patterns, bench, start)

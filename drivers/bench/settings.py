@@ -34,6 +34,7 @@ class BenchSettings:
     pupil:         for coherent light: the radius of the far field that is detected, in cycles a mirror.
     phase:         with a `pupil`, the standard deviation of the scene's phase, in radians.
     mask_blur:     a projector's blur of each mask, in mirrors. Its grey levels are raised to `gamma`.
+    grey:          whether it shows greys as they are, but for that `gamma`.
     odd_rows:      how many mirrors too far right a scan reads its odd rows.
     fly_back:      exposures at the start of a scan during which its mirror returns from the bottom.
     wander:        the source's 1/f noise, as a share of its light.
@@ -95,6 +96,7 @@ class BenchSettings:
     spike_size: float = 100.0
     dead_channels: Annotated[tuple[Index, ...], Field(max_length=8192)] = ()
     word: Annotated[int, Field(ge=2, le=52)] | None = None
+    grey: bool = False
 
     def __post_init__(self) -> None:
         if self.pupil is not None and self.mask_blur:
@@ -105,6 +107,7 @@ class BenchSettings:
 
 PRESETS = {
     "ideal": BenchSettings(),
+    "grey": BenchSettings(grey=True),
     "lab": BenchSettings(
         blur=0.3,
         falloff=0.35,
@@ -167,6 +170,7 @@ PRESETS = {
         full_scale=1.5,
         mask_blur=0.4,
         gamma=2.2,
+        grey=True,
         coherence=1.0,
         power=0.9,
     ),

@@ -3,6 +3,7 @@
 import timeit
 from functools import cached_property
 from time import sleep
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +32,7 @@ class Stepper:
         self._modulator, self._detector, self._mapping = modulator, detector, mapping
         self._settle = modulator.settle if timing.settle is None else timing.settle
 
-    def run(self, masks: NDArray[np.bool_]) -> Readings:
+    def run(self, masks: NDArray[Any]) -> Readings:
         self._modulator.show(self._mapping.expand(masks[0]))
         sleep(self._settle)
         readings = self._detector.read()
@@ -69,7 +70,7 @@ class Sequencer:
             _MASK_BYTES // (mapping.shape[0] * mapping.shape[1]),
         )
 
-    def run(self, masks: NDArray[np.bool_], replays: int = 0) -> Readings:
+    def run(self, masks: NDArray[Any], replays: int = 0) -> Readings:
         self._modulator.upload(masks, self._mapping, self._timing.exposure, self._timing.period)
         self._detector.arm(len(masks))
         self._modulator.start()

@@ -60,13 +60,18 @@ class DmdRig(Rig):
             "",
             detector.full_scale,
             getattr(detector, "wavelengths", None),
+            grey=getattr(modulator, "grey", False) and isinstance(self._pacer, Stepper),
         )
 
     def expose(self, batch: Batch) -> Iterator[Readings]:
         if batch.patterns.shape != self.info.shape:
             raise InputError(f"This rig shows patterns shaped {self.info.shape}, not {batch.patterns.shape}.")
         with self._idle_on_failure():
-            yield from map(self._pacer.run, _masks(batch.patterns, self._pacer.capacity))
+            if batch.patterns.binary or not self.info.grey:
+                yield from map(self._pacer.run, _masks(batch.patterns, self._pacer.capacity))
+                return
+            for number in range(len(batch.patterns)):
+                yield from map(self._pacer.run, batch.greys(slice(number, number + 1))[:, None])
 
     def hold(self, mask: NDArray[np.bool_]) -> Iterator[Readings]:
         """Keep one mask steadily lit, whatever the timing, and read it without end: for aligning by eye."""

@@ -1,6 +1,7 @@
 """What a rig made of parts asks of its modulator."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,10 +20,12 @@ class Modulator(ABC):
     """Rows and columns of mirrors."""
     settle: float = 0.1
     """Seconds after `show` returns by which the mask is sure to be lit."""
+    grey: bool = False
+    """Whether `show` also takes floats from 0 to 1."""
 
     @abstractmethod
-    def show(self, mirrors: NDArray[np.bool_]) -> None:
-        """Put up a frame shaped `size`, and keep it there."""
+    def show(self, mirrors: NDArray[Any]) -> None:
+        """Put up a bool frame shaped `size`, and keep it there."""
 
     def confirm(self) -> None:
         """Raise if the frame that was last shown is no longer there. Called once it has been read."""

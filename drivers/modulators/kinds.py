@@ -21,9 +21,10 @@ _Number = Annotated[int, Field(ge=0, lt=2**31)]
 class ScreenSettings:
     monitor: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
     warm_up: Annotated[NonNegative, Field(le=60)] = 2.0
+    grey: bool = False
 
     def open(self) -> Modulator:
-        return modulators.Screen(self.monitor, self.warm_up)
+        return modulators.Screen(self.monitor, self.warm_up, self.grey)
 
 
 @settings

@@ -4,6 +4,7 @@ import sys
 import time
 from contextlib import ExitStack
 from functools import cached_property
+from typing import Any
 
 import mss
 import numpy as np
@@ -23,9 +24,11 @@ class Screen(Modulator):
     """Fills the monitor with this name or model, by default the only one that is not the primary.
 
     `warm_up` is the seconds to wait on black before the first mask, which a desktop is slow to show.
+    With `grey` it shows 256 levels, as a projector or an LCD can.
     """
 
-    def __init__(self, monitor: str | None = None, warm_up: float = 2.0) -> None:
+    def __init__(self, monitor: str | None = None, warm_up: float = 2.0, grey: bool = False) -> None:
+        self.grey = grey
         if problem := window_problem():
             raise RigError(f"The screen modulator cannot open its window: {problem}.")
         self._monitor = _choose(monitor)
@@ -47,9 +50,11 @@ class Screen(Modulator):
             raise
         monitors.showing_masks.append(self._monitor)
 
-    def show(self, mirrors: NDArray[np.bool_]) -> None:
+    def show(self, mirrors: NDArray[Any]) -> None:
         self._check_place()
-        self._shown = mirrors * np.uint8(255)
+        self._shown = (
+            mirrors * np.uint8(255) if mirrors.dtype == bool else np.rint(255 * mirrors).astype(np.uint8)
+        )
         self._window.show(self._shown)
         deadline = time.monotonic() + _PAINT_SECONDS
         while not self._is_on_screen():

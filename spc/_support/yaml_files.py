@@ -85,7 +85,7 @@ def _refuse_alias_bombs(content: Any) -> None:
 
 
 def _lower_case(content: Any) -> Any:
-    """Our keys ignore case. The arguments of a user's own code stay as they were typed, at any depth."""
+    """Our keys ignore case. Notes, and the arguments of a user's own code, stay as they were typed."""
     if not isinstance(content, dict):
         return list(map(_lower_case, content)) if isinstance(content, list) else content
     typed = {"kind" if str(key).lower() == "kind" else key: value for key, value in content.items()}
@@ -95,7 +95,7 @@ def _lower_case(content: Any) -> Any:
     for key, value in content.items():
         if (name := str(key).lower()) in lowered:
             raise InputError(f"{key!r} is given twice")
-        lowered[name] = _lower_case(value)
+        lowered[name] = value if name == "notes" else _lower_case(value)
     return lowered
 
 

@@ -1,7 +1,7 @@
 """The one loop that runs every plan on every rig: expose, make durable, reply."""
 
 import os
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
@@ -12,10 +12,11 @@ from spc._support.persisting import persisting
 from spc.acquisition.extending import extended, remainder
 from spc.acquisition.programme import Programme, checked_takes
 from spc.core.calibration import Calibration
+from spc.core.notes import checked_notes
 from spc.core.recording import Block, Frames, Manifest, Recording
 from spc.core.regions import Window
 from spc.core.rig import SATURATED, Batch, Readings, Rig
-from spc.errors import InputError, MiscountError, ReadingsLost, RecordingError, RigError
+from spc.errors import ComplexReadings, InputError, MiscountError, ReadingsLost, RecordingError, RigError
 from spc.plans.base import Plan, description_of, sized
 from spc.storage import truth
 from spc.storage.folder import FolderJournal, is_extended, load
@@ -36,6 +37,7 @@ def capture(
     extend: bool = False,
     calibration: Calibration | None = None,
     watch: Watcher | None = None,
+    notes: Mapping[str, object] | None = None,
 ) -> Recording:
     """Run `plan` on `rig`, in memory or into the new folder `path`.
 
@@ -44,11 +46,13 @@ def capture(
     resume:   a stopped capture at `path` goes on from its last reading.
     extend:   a finished one goes on to a larger budget, more frames or more repeats.
     watch:    is called with the journal whenever readings have been added, and must return quickly.
+    notes:    what the sample was, and the like, by name. They become `recording.notes`.
 
     Whatever stops a capture is raised again with a `recording` attribute that holds the readings so far.
     """
     expect(rig, Rig, "info", "expose")
     expect(calibration, Calibration, optional=True)
+    noted = checked_notes(notes)
     if (resume or extend) and path is None:
         raise InputError("Only a capture on disk can be resumed or extended: give its path.")
     if calibration is not None:
@@ -78,12 +82,16 @@ def capture(
         )
         if path is None:
             journal.log("started")
+        if noted:
+            journal.log("notes", notes=noted)
         try:
             with suppress(*[KeyboardInterrupt] * (manifest.frames == "endless")):
                 _run(rig, programme, blocks, first, journal, watch)
             if path is not None:
                 truth.keep(as_path(path), getattr(rig, "true_scene", None))
             journal.finish(None if manifest.frames else programme.schedule.account)
+        except ComplexReadings:
+            journal.abandon()
         except BaseException as error:
             with suppress(RecordingError):  # A full disk must not hide the first cause.
                 journal.log("stopped", reason=str(error) or type(error).__name__)
@@ -93,7 +101,11 @@ def capture(
                     f"{journal.exposures} readings are kept in {path}, and the capture can be resumed."
                 )
             raise
-        return journal.recording()
+        else:
+            return journal.recording()
+    return capture(
+        rig, plan, path, frames=frames, repeats=repeats, calibration=calibration, watch=watch, notes=notes
+    )
 
 
 def _run(
@@ -106,6 +118,7 @@ def _run(
 ) -> None:
     """Replay what the journal already holds to the restarted plan, and expose the rest."""
     start, number, rig_is_cold = 0, 0, True
+    gamma = (journal.manifest.calibration and journal.manifest.calibration.gamma) or 1.0
 
     def expose_the_rest() -> None:
         """The same after a device's restart as after our own, so that both leave the same readings."""
@@ -116,9 +129,9 @@ def _run(
         journal.set_aside(resumed_at, "a mask and its complement must be read together")
         try:
             if rig_is_cold and resumed_at:
-                _warm_up(rig, journal.recording(), programme.schedule.memory)
+                _warm_up(rig, journal.recording(), programme.schedule.memory, gamma)
             rig_is_cold = False
-            _expose(rig, Batch(patterns[done:], resumed_at), journal, watch)
+            _expose(rig, Batch(patterns[done:], resumed_at, gamma), journal, watch)
         except ReadingsLost as error:
             rig_is_cold = True
             journal.log("resumed", reason=str(error))
@@ -136,14 +149,13 @@ def _run(
         start, number = stop, number + 1
 
 
-def _warm_up(rig: Rig, so_far: Recording, memory: int) -> None:
+def _warm_up(rig: Rig, so_far: Recording, memory: int, gamma: float) -> None:
     """Show the last masks before a break again, so that a slow detector picks up where it left off."""
     for block, span in so_far.spans() if memory else ():
         skipped = max(so_far.exposures - memory - span.start, 0) // block.patterns.per_pattern
         if skipped < len(block.patterns):
-            list(
-                rig.expose(Batch(block.patterns[skipped:], span.start + skipped * block.patterns.per_pattern))
-            )
+            start = span.start + skipped * block.patterns.per_pattern
+            list(rig.expose(Batch(block.patterns[skipped:], start, gamma)))
 
 
 def _expose(rig: Rig, batch: Batch, journal: Journal, watch: Watcher | None) -> None:

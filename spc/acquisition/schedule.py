@@ -17,6 +17,7 @@ from spc.core.recording import Block
 from spc.core.rig import Readings, RigInfo
 from spc.plans import witnesses
 from spc.plans.base import Conditions, Plan, Queries, queries_of
+from spc.plans.showable import dithered
 
 T = TypeVar("T")
 Showing = Generator[Block, Readings, T]
@@ -55,8 +56,9 @@ class Schedule:
         pace = calibration and calibration.pace
         trip = pace.batch / pace.hadamard if pace and pace.hadamard else 0.0
         flat = calibration.flat if calibration and plan.adaptive else None
+        blur = (calibration and calibration.blur) or 0.0
         self._lighting = None if flat is None else Lighting(flat)
-        self._conditions = Conditions(round_trip=trip, flat=flat)
+        self._conditions = Conditions(round_trip=trip, flat=flat, blur=blur, grey=rig.grey)
         self._spacing = max(256, plan.budget // 32)
         self._shown, self._last_visit = 0, -self._spacing
         self._last_reading = np.full((1, rig.channels), calibration.dark if calibration else 0.0)
@@ -124,6 +126,8 @@ class Schedule:
         return queries, patterns
 
     def _on_mirrors(self, asked: Patterns) -> Patterns:
+        if not (asked.binary or self._rig.grey) and len(asked):
+            asked = dithered(asked)
         if self._turn == "upright":
             return asked
         if not asked.solid:

@@ -10,23 +10,30 @@ from spc.acquisition.programme import checked_takes
 from spc.cli import experiment as experiments
 from spc.cli.progress import progress_bar
 from spc.core.calibration import Calibration
+from spc.core.labels import labelled
 from spc.core.recording import Frames
 from spc.core.rig import Rig
-from spc.core.wavelengths import labelled
 from spc.errors import InputError
 from spc.files.plan_kinds import plan_for
 from spc.plans.base import Plan, first_batch
 from spc.storage.journal import Journal
 
 
-def run(file: Path, output: Path, resume: bool, live: bool, extend: bool = False) -> None:
+def run(
+    file: Path,
+    output: Path,
+    resume: bool,
+    live: bool,
+    extend: bool = False,
+    notes: dict[str, str] | None = None,
+) -> None:
     experiment = experiments.read(file)
     if experiment.plan is None:
         raise InputError(f"{file}: 'plan' is missing, as in plan: {{kind: columns, budget: 1024}}.")
     calibration = Calibration.load(experiment.calibration) if experiment.calibration else None
     with ExitStack() as stack:
         rig = stack.enter_context(experiment.rig.open())
-        rig.info = labelled(rig.info, experiment.wavelengths)
+        rig.info = labelled(rig.info, experiment.wavelengths, experiment.times, experiment.pixel_size)
         plan = plan_for(experiment.plan, rig.info.shape)
         # Timing runs the plan, and a user's own may keep state, so it gets one of its own.
         frames, repeats = checked_takes(experiment.frames, experiment.repeats)
@@ -54,6 +61,7 @@ def run(file: Path, output: Path, resume: bool, live: bool, extend: bool = False
                 extend=extend,
                 calibration=calibration,
                 watch=watch,
+                notes=(experiment.notes or {}) | (notes or {}),
             )
         except KeyboardInterrupt:
             print(f"Stopped. The readings so far are in {output}; --resume goes on.", file=sys.stderr)

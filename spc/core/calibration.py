@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spc._support.limits import Shape, frame_shape
-from spc.core.orientation import Orientation
+from spc.core.orientation import Orientation, upright
 from spc.core.patterns import Patterns
 from spc.core.rig import RigInfo
 from spc.errors import InputError
@@ -95,6 +95,8 @@ class Calibration:
     edge_loss:    the share of its light that a checkerboard loses at the borders between mirrors.
     wander:       the source's 1/f noise, as its relative Allan deviation.
     dead_channels:  those that never respond. They take their neighbours' light.
+    blur:         the standard deviation of the optics' Gaussian blur, in pixels.
+    gamma:        on a grey rig, level g gives g ^ gamma of the light.
     shot:         the variance that each unit of light adds to a reading.
     all_on:       the light of all mirrors, from the white card if there is a `flat_field`.
     ceiling:      the reading at which the detector clips.
@@ -136,6 +138,8 @@ class Calibration:
     flicker: Flicker | None = None
     spikes: Spikes | None = None
     dead_channels: tuple[int, ...] = ()
+    blur: float | None = None
+    gamma: float | None = None
 
     def __post_init__(self) -> None:
         rules = {
@@ -149,6 +153,9 @@ class Calibration:
             ),
             "dead_channels must lie between live ones": all(
                 0 < each < np.size(self.dark) - 1 for each in self.dead_channels
+            ),
+            "blur cannot be negative, and gamma must be 0.1 to 10": (
+                (self.blur or 0) >= 0 and (self.gamma is None or 0.1 <= self.gamma <= 10)
             ),
             "contrast must be over 1": self.contrast is None or self.contrast > 1,
             "dark and noise need one value for each channel": np.size(self.dark) == np.size(self.noise) > 0,
@@ -170,6 +177,10 @@ class Calibration:
     def flat(self) -> NDArray[np.float64] | None:
         """The relative sensitivity of each mirror; 0 outside the lit region."""
         return self.flat_field.over(self.shape) if self.flat_field else None
+
+    @property
+    def upright_shape(self) -> Shape:
+        return upright(np.broadcast_to(0, self.shape), self.orientation or "upright").shape
 
     @property
     def inverted(self) -> bool:
@@ -257,7 +268,8 @@ class Calibration:
                 "drift": figure("drift", " per 1,000 exposures"),
                 "all on": figure("all_on", " above dark"),
             }
-            facts |= {name: figure(name) for name in ("ceiling", "blocked", "contrast")}
+            facts |= {name: figure(name) for name in ("ceiling", "blocked", "contrast", "gamma")}
+            facts["blur"] = figure("blur", " pixels")
             facts["flat field"] = "not measured"
             facts["orientation"] = self.orientation or "not measured"
         if self.flat is not None:

@@ -29,6 +29,7 @@ class Measurements:
     """Patterns on the upright frame, and one value for each, shaped (count, channels), in the order read.
 
     flat:          each pixel's relative sensitivity, 0 where no light falls. `operator` includes it.
+    psf:           the optics' blur, as a kernel of odd sides. `operator` includes it too.
     offset_known:  references took the detector's offset out of the values of unpaired masks.
     trends:        further nuisance columns, such as drift. Their likeliest sum is already removed.
     noise:         `sigma`, if it was measured apart from the scene: by calibration, pair sums or repeats.
@@ -57,6 +58,7 @@ class Measurements:
     coverage: float = 1.0
     coloured: ColouredNoise | None = None
     witnesses: "Measurements | None" = None
+    psf: Floats | None = None
 
     @cached_property
     def sigma(self) -> Floats:
@@ -67,7 +69,7 @@ class Measurements:
     @cached_property
     def sensing(self) -> Sensing:
         """`operator` for stacks of pictures, channels first and in their own precision."""
-        return Sensing(self.patterns, self.flat)
+        return Sensing(self.patterns, self.flat, self.psf)
 
     @cached_property
     def energy(self) -> Floats:
@@ -140,6 +142,12 @@ class Measurements:
         coloured = self.coloured and replace(self.coloured, removed=-self.coloured.removed)
         witnesses = self.witnesses and self.witnesses.negated()
         return replace(self, values=-self.values, noise_law=law, coloured=coloured, witnesses=witnesses)
+
+    def through(self, psf: Floats | None) -> Self:
+        """The same readings, taken to be of a scene behind this blur."""
+        if psf is None and self.psf is None:
+            return self
+        return replace(self, psf=psf, witnesses=self.witnesses and self.witnesses.through(psf))
 
     def reading(self, values: Floats) -> Self:
         """The same patterns with other `values`, of whose noise nothing is known."""

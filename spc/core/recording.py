@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from spc._support.limits import Shape
 from spc._support.notebook import Viewable
 from spc.core.calibration import Calibration
+from spc.core.notes import notes_in
 from spc.core.patterns import Patterns
 from spc.core.rig import REPEATED, SATURATED, Readings, RigInfo
 from spc.errors import InputError
@@ -120,6 +121,11 @@ class Recording(Viewable):
         """What a plan that makes choices, such as Auto, said of them when it ended."""
         return next((str(event["account"]) for event in self.events[::-1] if "account" in event), None)
 
+    @property
+    def notes(self) -> dict[str, Any]:
+        """What the user wrote down, by name."""
+        return notes_in(self.events)
+
     def spans(self) -> Iterator[tuple[Block, slice]]:
         """Each block, cut to the patterns that have all their readings, with the exposures it covers."""
         start = 0
@@ -137,7 +143,7 @@ class Recording(Viewable):
     def summary(self) -> dict[str, str]:
         """The facts that `spc info` prints."""
         rig, plan = self.manifest.rig, dict(self.manifest.plan)
-        last = self.events[-1] if self.events else {}
+        last = next((event for event in self.events[::-1] if event.get("event") != "notes"), {})
         stopped = f" ({last['reason']})" if last.get("event") == "stopped" else ""
         flagged = (np.count_nonzero(self.raw.flags & flag) for flag in (SATURATED, REPEATED))
         takes = "film" if self.manifest.frames else "repeats" if self.manifest.repeats > 1 else None
@@ -152,6 +158,8 @@ class Recording(Viewable):
             "measurements": str(self.measurements),
             "exposures": "{}, of which {} saturated and {} repeated".format(self.exposures, *flagged),
             "calibration": "none" if self.calibration is None else "embedded",
+            **({"pixel size": f"{1e3 * rig.pixel_size:.6g} mm"} if rig.pixel_size else {}),
+            **({"notes": "; ".join(f"{k}: {v}" for k, v in self.notes.items())} if self.notes else {}),
         }
 
     def __repr__(self) -> str:

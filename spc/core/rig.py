@@ -29,22 +29,40 @@ class RigInfo:
     full_scale: float | None = None
     wavelengths: tuple[float, ...] | None = None
     """Of a spectrometer's channels, in nanometres."""
+    times: tuple[float, ...] | None = None
+    """Of a histogram's channels, in seconds."""
+    pixel_size: float | None = None
+    """In metres, where the scene is."""
+    quadrature: bool = False
+    """Whether its readings are complex, with channels for X and for Y in turn."""
+    grey: bool = False
+    """Whether it shows greys as they are. Any other rig is shown them dithered."""
 
     def __post_init__(self) -> None:
-        if self.wavelengths is not None:
-            object.__setattr__(self, "wavelengths", tuple(map(float, self.wavelengths)))
-            if len(self.wavelengths) != self.channels:
-                raise InputError(
-                    f"There are {len(self.wavelengths)} wavelengths for {self.channels} channels."
-                )
+        channels = self.channels // (1 + self.quadrature)
+        for name in "wavelengths", "times":
+            if (labels := getattr(self, name)) is not None:
+                object.__setattr__(self, name, tuple(map(float, labels)))
+                if len(labels) != channels:
+                    raise InputError(f"There are {len(labels)} {name} for {channels} channels.")
+        if self.times and (self.wavelengths or self.quadrature):
+            raise InputError("Channels that are times cannot also be wavelengths, or complex.")
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Patterns to show, and the index in the capture of their first exposure."""
+    """Patterns to show, and the index in the capture of their first exposure.
+
+    gamma:  on a grey rig, level g is known to give g ^ gamma of the light.
+    """
 
     patterns: Patterns
     start: int = 0
+    gamma: float = 1.0
+
+    def greys(self, rows: slice = slice(None)) -> NDArray[np.float64]:
+        """The levels, from 0 to 1, that give the light of these patterns: a frame for each exposure."""
+        return self.patterns[rows].light() ** (1 / self.gamma)
 
 
 @dataclass(frozen=True, eq=False)

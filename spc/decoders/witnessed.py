@@ -47,6 +47,8 @@ class Witnessed:
         light = np.ones(self.witnesses.shape) if self.witnesses.flat is None else self.witnesses.flat
         modelled = float(np.einsum("ijk,ij->", np.atleast_3d(error) ** 2, light**2))
         found = squared_error(self.mean, modelled, self.witnesses)
+        if self.witnesses.psf is not None:  # They see only what the blur lets through.
+            found = max(found, modelled)
         # An error several times the model's is not where the model has it, and may be anywhere.
         placed = min(found, 2 * modelled)
         elsewhere = (found - placed) / np.sum(light**2) / np.atleast_3d(error).shape[2]

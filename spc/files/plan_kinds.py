@@ -9,6 +9,7 @@ from spc._support.limits import Shape
 from spc._support.own_code import OwnCode
 from spc._support.settings import Budget, settings
 from spc._support.yaml_files import FilePath, by_kind, validate
+from spc.core.patterns import Grey
 from spc.errors import InputError
 from spc.plans.base import CheckedRegion, Plan, description_of, sized
 
@@ -22,6 +23,7 @@ KINDS = {
         "Rademacher",
         "Hadamard",
         "Fourier",
+        "Cyclic",
         "Refine",
         "Auto",
     )
@@ -55,6 +57,12 @@ class GivenFile:
         shape = self.region[2:] if self.region else shape
         stack = Import("", str(self.masks), Matching(shape, self.pairs, False, *layout)).stack()
         try:
+            if isinstance(stack, Grey):
+                greys = stack.weights.reshape(-1, *stack.shape)
+                greys = (
+                    greys if (greys % 1).any() else greys / np.iinfo(np.min_scalar_type(int(greys.max()))).max
+                )
+                return Given(greys, self.pairs, budget=self.budget, region=self.region)
             return Given(stack, self.pairs, budget=self.budget, region=self.region)
         except InputError as error:
             advice = " Masks of -1 and +1 need `pairs: true`." * (stack.coding == "signed")

@@ -1,4 +1,4 @@
-"""Grey fringes as masks."""
+"""Grey patterns as masks."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,3 +46,20 @@ def _diffuse(rows: NDArray[np.int32], columns: NDArray[np.int32], packed: NDArra
                 here[i] = np.int32(level - (_WHITE if level > 0 else -_WHITE)) >> 4
                 byte[i] |= bit if level > 0 else np.uint8(0)
         above, errors = errors, above
+
+
+@njit(cache=True, nogil=True)
+def dithered(greys: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Masks for pictures from 0 to 1, shaped (count, height, width), by the same diffusion."""
+    count, height, width = greys.shape
+    masks = np.empty(greys.shape, np.bool_)
+    for number in range(count):
+        above, errors = np.zeros(width + 2), np.zeros(width + 2)
+        for row in range(height):
+            for column in range(width):
+                owed = 7 * errors[column] + above[column] + 5 * above[column + 1] + 3 * above[column + 2]
+                level = greys[number, row, column] + owed / 16
+                masks[number, row, column] = level > 0.5
+                errors[column + 1] = level - (level > 0.5)
+            above, errors = errors, above
+    return masks

@@ -51,6 +51,54 @@ class Regions:
         return images.reshape(len(values), -1)
 
 
+class Patches:
+    """The same, pattern by pattern: for places with too few patterns to repay a matrix each."""
+
+    def __init__(
+        self, shape: Shape, origins: NDArray[np.int32], bits: NDArray[np.uint8], size: Shape, signed: bool
+    ) -> None:
+        order = np.lexsort(origins.T)  # Those of one place then find it in the cache.
+        self._shape, self._layout = shape, (order, origins, bits, size[0], size[1], -1.0 if signed else 0.0)
+
+    def forward(self, images: Floats) -> Floats:
+        values = np.empty((len(images), len(self._layout[0])), images.dtype)
+        _visit_patches(*self._layout, images, values, False)
+        return values
+
+    def adjoint(self, values: Floats) -> Floats:
+        images = np.zeros((len(values), *self._shape), values.dtype)
+        _visit_patches(*self._layout, images, np.ascontiguousarray(values), True)
+        return images.reshape(len(values), -1)
+
+
+@njit(cache=True, nogil=True)
+def _visit_patches(
+    order: NDArray[np.intp],
+    origins: NDArray[np.int32],
+    bits: NDArray[np.uint8],
+    height: int,
+    width: int,
+    off: float,
+    images: Floats,
+    values: Floats,
+    paints: bool,
+) -> None:
+    """Sum the `images` into the `values`, or paint the other way."""
+    for channel in range(len(images)):
+        for i in order:
+            patch, total = images[channel, origins[i, 0] :, origins[i, 1] :], 0.0
+            for row in range(height):
+                for column in range(width):
+                    place = row * width + column
+                    weight = off + (1 - off) * (bits[i, place >> 3] >> (7 - (place & 7)) & 1)
+                    if paints:
+                        patch[row, column] += weight * values[channel, i]
+                    else:
+                        total += weight * patch[row, column]
+            if not paints:
+                values[channel, i] = total
+
+
 class Rectangles:
     def __init__(self, shape: Shape, boxes: NDArray[np.int32]) -> None:
         self._shape = shape

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spc._support.limits import Shape
+from spc.operators.blur import Blur
 
 Floats = NDArray[np.floating]
 
@@ -32,22 +33,27 @@ class Stack(Protocol):
 
 
 class Sensing:
-    """The values that `patterns` read from `flat * image`, without a matrix of floats for binary patterns.
+    """The values that `patterns` read from `flat * blurred image`, without a matrix of floats for binary patterns.
 
     Channels come first: images are (channels, height, width) and values are (channels, patterns).
     Products of float32 stay float32; anything else is worked in float64.
     """
 
-    def __init__(self, patterns: Sequence[Stack], flat: NDArray[np.float64] | None = None) -> None:
+    def __init__(
+        self,
+        patterns: Sequence[Stack],
+        flat: NDArray[np.float64] | None = None,
+        psf: NDArray[np.float64] | None = None,
+    ) -> None:
         self.shape = patterns[0].shape
-        self._flat = flat
+        self._flat, self._blur = flat, None if psf is None else Blur(psf)
         self._parts, self._count = _by_family(patterns), sum(map(len, patterns))
 
     def __len__(self) -> int:
         return self._count
 
     def forward(self, images: Floats) -> Floats:
-        images = _floats(images)
+        images = _floats(images) if self._blur is None else self._blur.forward(_floats(images))
         if self._flat is not None:
             images = np.multiply(images, self._flat, dtype=images.dtype)
         if len(self._parts) == 1:
@@ -66,7 +72,8 @@ class Sensing:
             for rows, part in self._parts:
                 images += part.adjoint(values[:, rows])
         images = images.reshape(-1, *self.shape)
-        return images if self._flat is None else np.multiply(images, self._flat, dtype=images.dtype)
+        images = images if self._flat is None else np.multiply(images, self._flat, dtype=images.dtype)
+        return images if self._blur is None else self._blur.adjoint(images)
 
 
 def _floats(array: Floats) -> Floats:

@@ -1,6 +1,7 @@
 from .auto import Auto as Auto
 from .base import Plan as Plan
 from .bisect import Bisect as Bisect
+from .cyclic import Cyclic as Cyclic
 from .fourier import Fourier as Fourier
 from .given import Given as Given
 from .hadamard import Hadamard as Hadamard

@@ -81,6 +81,9 @@ class Auto(Regional):
                 return "The probes left too few exposures for more than a coarse picture."
             if (vertical := (yield from one_edge.direction(survey, conditions))) is not None:
                 spare = left - tiles * (1 + pairs)
+                # Where their noise is more than a wrong pixel in every column would give, they say nothing.
+                if 2 * survey.variance > np.ptp(survey.coarse_picture(conditions.level)[0]) ** 2 * max(shape):
+                    brought = Witnesses(shape, 0, self.seed)
                 if (spent := (yield from _tracked(shape, vertical, spare, conditions, brought))) is None:
                     return (
                         "Auto tracked an edge, as a coarse picture showed two even regions and nothing else."

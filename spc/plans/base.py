@@ -39,6 +39,8 @@ class Conditions:
     noise, wander:  variances of that reading: from one exposure to the next, and further over a few dozen.
     hum:            the variance of a tone in it.
     edge_loss:      the share of its light that a checkerboard loses.
+    blur:           that of the optics, in pixels, if a calibration measured it.
+    grey:           whether the rig shows greys.
     """
 
     spent: int = 0
@@ -50,6 +52,8 @@ class Conditions:
     hum: float = 0.0
     edge_loss: float = 0.0
     flat: NDArray[np.float64] | None = None
+    blur: float = 0.0
+    grey: bool = False
 
 
 class Plan(ABC):

@@ -5,18 +5,18 @@ from numpy.typing import NDArray
 
 from spc._support.limits import Shape, check_size
 from spc._support.settings import Budget, settings
-from spc.core.patterns import Bits
+from spc.core.patterns import Bits, Fringes
+from spc.core.patterns.fringes import PHASES
 from spc.errors import InputError
-from spc.plans.base import Queries, Regional, batches
-
-_PHASES = 3
+from spc.plans.base import Conditions, Queries, Regional, batches
 
 
 @settings
 class Fourier(Regional):
-    """All on, and then dithered sinusoids from coarse to fine, each in three phase steps of one exposure.
+    """All on, and then sinusoids from coarse to fine, each in three phase steps of one exposure.
 
-    The recording holds the masks as shown, so decoders use the dither as well as the fringes.
+    A rig without greys is shown them dithered. The recording holds the masks as shown, so decoders use the
+    dither as well as the fringes.
     """
 
     kind = "fourier"
@@ -27,9 +27,12 @@ class Fourier(Regional):
         return True
 
     def run(self, shape: Shape) -> Queries:
+        return self.run_under(shape, Conditions())
+
+    def run_under(self, shape: Shape, conditions: Conditions) -> Queries:
         from spc.operators.dithering import dithered_fringes
 
-        waves, size = _waves(shape), -(-shape[0] * shape[1] // 8)
+        waves, size = Fringes(shape, _waves(shape)), -(-shape[0] * shape[1] // 8)
         if self.budget > len(waves):
             raise InputError(
                 f"A {shape[0]}x{shape[1]} frame has at most {len(waves)} fringes, not {self.budget}."
@@ -38,11 +41,14 @@ class Fourier(Regional):
             f"{self.budget:,} fringes", self.budget * size, "The Hadamard plan needs only 4 bytes a pattern."
         )
         for batch in batches(self.budget, size):
-            yield Bits.whole_frame(shape, dithered_fringes(shape, waves[batch.start : batch.stop]))
+            if conditions.grey:
+                yield waves[batch.start : batch.stop]
+                continue
+            yield Bits.whole_frame(shape, dithered_fringes(shape, waves[batch.start : batch.stop].angles()))
 
 
-def _waves(shape: Shape) -> NDArray[np.float64]:
-    """Rows of radians for each pixel down, for each across, and at the first pixel."""
+def _waves(shape: Shape) -> NDArray[np.int32]:
+    """As `Fringes` holds them."""
     height, width = shape
     down, across = (
         each.ravel() for each in np.mgrid[-((height - 1) // 2) : height // 2 + 1, : width // 2 + 1]
@@ -51,7 +57,6 @@ def _waves(shape: Shape) -> NDArray[np.float64]:
     needed = (down >= 0) | (2 * across % width != 0)
     down, across = down[needed], across[needed]
     order = np.argsort((down * width) ** 2 + (across * height) ** 2, kind="stable")
-    turns = np.repeat(np.column_stack([down / height, across / width])[order], _PHASES, axis=0)
-    phases = np.arange(len(turns)) % _PHASES / _PHASES
-    waves = 2 * np.pi * np.column_stack([turns, phases])
-    return np.delete(waves, range(1, _PHASES), axis=0)
+    periods = np.repeat(np.column_stack([down, across])[order], PHASES, axis=0)
+    waves = np.column_stack([periods, np.arange(len(periods)) % PHASES])
+    return np.delete(waves, range(1, PHASES), axis=0).astype(np.int32)

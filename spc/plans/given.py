@@ -8,16 +8,18 @@ from numpy.typing import ArrayLike
 from spc._support.describing import digest, plain
 from spc._support.limits import Shape
 from spc._support.settings import count_of
-from spc.core.patterns import Patterns
+from spc.core.patterns import Bits, Patterns
 from spc.core.regions import Region
 from spc.errors import InputError
 from spc.plans.base import Placeable, Queries, batches
 from spc.plans.shortest import shortest
-from spc.plans.showable import packed, showable
+from spc.plans.showable import as_given, showable
 
 
 class Given(Placeable):
     """Shows `masks` (count, height, width) in order: bool, 0 and 1, or 0 and 255.
+
+    Floats from 0 to 1 are greys, which a rig that cannot show them is given dithered.
 
     pairs:   follow each mask with its complement, and measure the difference. Masks may then be -1 and +1.
     budget:  show only the first so many.
@@ -38,9 +40,10 @@ class Given(Placeable):
         if isinstance(masks, Patterns):
             patterns = showable(masks, masks.shape, pairs)[0]
             if pairs and patterns.coding != "pair":
-                patterns = packed(patterns.lit(), pairs)
+                patterns = as_given(patterns.lit() if patterns.binary else patterns.light(), pairs)
         else:
-            patterns = shortest(bits) if len(bits := packed(masks, pairs)) else bits
+            patterns = as_given(masks, pairs)
+            patterns = shortest(patterns) if isinstance(patterns, Bits) and len(patterns) else patterns
         self.budget = len(patterns) if budget is None else count_of(budget, patterns.shape)
         if not isinstance(self.budget, int | np.integer) or not 0 < self.budget <= len(patterns):
             raise InputError(f"{len(patterns):,} masks are given, so the budget cannot be {self.budget!r}.")

@@ -14,13 +14,15 @@ from spc.operators import hadamard
 from spc.plans.base import Queries, Whole, batches
 from spc.plans.multilevel import Levels
 
-Order = Literal["scrambled", "natural", "sequency", "cake-cutting", "multilevel"]
+Order = Literal["scrambled", "natural", "sequency", "cake-cutting", "russian-doll", "origami", "multilevel"]
 
 _LAYOUTS: dict[Order, hadamard.Layout] = {
     "scrambled": "scrambled",
     "natural": "flat",
     "sequency": "grid",
     "cake-cutting": "grid",
+    "russian-doll": "grid",
+    "origami": "grid",
 }
 
 
@@ -32,6 +34,8 @@ class Hadamard(Whole):
     natural:       Sylvester order over row-major pixels.
     sequency:      coarse to fine, by the width of a pattern's stripes.
     cake-cutting:  coarse to fine, by the number of pieces that a pattern cuts the frame into.
+    russian-doll:  the whole basis of each coarser grid first, and within that by the number of pieces.
+    origami:       each pattern gives four, by folding it across and down, again by their pieces.
     multilevel:    each Walsh atom of a tile, mixed across all tiles, with fewer rows for finer atoms.
 
     pairs:  follow each mask with its complement. Without, a row costs one exposure.
@@ -73,8 +77,18 @@ class Hadamard(Whole):
         # Sign changes per pixel, over a common denominator, so that oblong frames refine evenly.
         vertical, horizontal = down * width, across * height
         keys = [vertical + horizontal, np.maximum(vertical, horizontal)]
+        pieces = (down + 1) * (across + 1)
         if self.order == "cake-cutting":
-            keys.append((down + 1) * (across + 1))
+            keys.append(pieces)
+        elif self.order == "russian-doll":
+            # Each doll doubles the last: across, and then down.
+            steps_down, steps_across = np.frexp(down)[1], np.frexp(across)[1]
+            doll = np.maximum(steps_down, steps_across)
+            keys += [pieces, (steps_down == doll) * (1 + (steps_across == doll)), doll]
+        elif self.order == "origami":
+            folds = range(1, max(height, width).bit_length())
+            parent = sum((2 * (down >> fold & 1) + (across >> fold & 1)) << 2 * fold for fold in folds)
+            keys += [pieces, parent + 0 * pieces]
         # On a padded frame, the rows within the frame's own size are a basis at every scale. The rest wait.
         keys.append((np.arange(height)[:, None] >= shape[0]) | (np.arange(width) >= shape[1]))
         return np.lexsort([key.ravel() for key in keys])

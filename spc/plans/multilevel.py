@@ -32,17 +32,22 @@ _STEPS_PER_OCTAVE = 16
 
 @dataclass(frozen=True)
 class Levels(Tiling):
-    """Pattern number `atom * tiles + rank` is that atom's row of that rank in the order of reading."""
+    """Pattern number `atom * tiles + rank` is that atom's row of that rank in the order of reading.
+
+    blur:  the standard deviation of the optics' own, in pixels, which weakens fine atoms.
+    """
+
+    blur: float = 0.0
 
     @classmethod
-    def of(cls, shape: Shape, seed: int, side: float = SIDE) -> Self:
+    def of(cls, shape: Shape, seed: int, side: float = SIDE, blur: float = 0.0) -> Self:
         side = min(side, max(np.sqrt(shape[0] * shape[1]) / _FEWEST_TILES, _FEWEST_CELLS))
         down, across = (1 << max(round(np.log2(length / side)), 0) for length in shape)
         tall, wide = (
             min(hadamard.next_power_of_two(length) // tiles, _MOST_CELLS)
             for length, tiles in zip(shape, (down, across), strict=True)
         )
-        return cls(shape, (down, across), (tall, wide), seed)
+        return cls(shape, (down, across), (tall, wide), seed, blur)
 
     def patterns(self, numbers: Indices, coding: Coding) -> Atoms:
         atoms, ranks = np.divmod(numbers, self.tiles)
@@ -85,7 +90,8 @@ class Levels(Tiling):
             gains.append(gain)
             frequencies.append(np.fft.fftfreq(4 * cells, length / tiles / cells))
         lowest = min(self.grid[0] / self.shape[0], self.grid[1] / self.shape[1]) / 8
-        power = (np.add.outer(frequencies[0] ** 2, frequencies[1] ** 2) + lowest**2) ** (-_FALL / 2)
+        squares = np.add.outer(frequencies[0] ** 2, frequencies[1] ** 2)
+        power = (squares + lowest**2) ** (-_FALL / 2) * np.exp(-((2 * np.pi * self.blur) ** 2) * squares)
         strengths = (gains[0] @ power @ gains[1].T).ravel()
         return rounded(strengths / strengths[0])
 

@@ -53,7 +53,7 @@ def is_contradicted(queries: Measurements, witnesses: Measurements) -> bool:
     assert edge.band is not None
     # Between pixels, or blurred, even a well-known edge is wrong in about one pixel of each column.
     allowed = np.ptp(edge.settings["levels"]) ** 2 * np.sum(np.ptp(edge.band, axis=0) / 4 + 1 / 2)
-    allowed += np.mean(witnesses.sigma**2) + (_USUAL_TILE * 2) ** 2 * np.sum(edge.image**2)
+    allowed += 2 * np.mean(witnesses.sigma**2) + (_USUAL_TILE * 2) ** 2 * np.sum(edge.image**2)
     missed = np.mean((witnesses.values - witnesses.predicted(edge.image)) ** 2)
     return bool(missed > allowed * (1 + _SIGMAS * np.sqrt(2 / len(witnesses))))
 

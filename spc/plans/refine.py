@@ -64,7 +64,7 @@ def survey_for(shape: Shape, budget: int, seed: int, coding: Coding, conditions:
     side = max(SIDE, np.sqrt(shape[0] * shape[1] * _ROWS_PER_TILE / budget))
     variance = conditions.noise + conditions.hum + conditions.wander * (coding == "mask")
     lost = conditions.level * conditions.edge_loss / max(1 - conditions.edge_loss, 0.1)
-    return Survey(Levels.of(shape, seed, side), coding, variance, lost)
+    return Survey(Levels.of(shape, seed, side, conditions.blur), coding, variance, lost)
 
 
 def witnesses_for(shape: Shape, exposures: int, until: float | None, seed: int) -> Witnesses:

@@ -1,4 +1,4 @@
-"""From a user's masks or patterns to those that every rig can show and every recording can hold."""
+"""From a user's masks or patterns to those that a rig can show and every recording can hold."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from spc._support.limits import Shape, frame_shape
-from spc.core.patterns import KINDS, Bits, Patterns
+from spc._support.limits import Shape, check_size, frame_shape
+from spc.core.patterns import KINDS, Bits, Grey, Patterns
 from spc.errors import InputError
 
 _CHUNK_PIXELS = 1 << 22
@@ -39,12 +39,56 @@ def packed(masks: ArrayLike, pairs: bool) -> Bits:
     return parts[0].joined(parts[1:])
 
 
+def as_given(masks: ArrayLike, pairs: bool) -> Bits | Grey:
+    """As `packed`, or greys: floats from 0 to 1 or, for pairs, from -1 to 1."""
+    try:
+        return packed(masks, pairs)
+    except InputError:
+        if (array := _floats(masks)) is None:
+            raise
+    low, high = array.min(), array.max()
+    if not -1 * pairs <= low <= high <= 1:
+        allowed = "0 to 1 or, as pairs, from -1 to 1"
+        raise InputError(f"Grey masks go from {allowed}, but these go from {low:g} to {high:g}.")
+    shape = frame_shape(array.shape[-2:])
+    check_size("The grey masks", 8 * array.size)
+    weights = array.reshape(-1, shape[0] * shape[1]).astype(np.float64)
+    return Grey(shape, 2 * weights - 1 if pairs and low >= 0 else weights, coding="pair" if pairs else "mask")
+
+
+def _floats(masks: Any) -> Floats | None:
+    """The masks, if they are pictures of floats with anything but whole numbers in them."""
+    try:
+        array = np.asarray(masks)
+    except ValueError:
+        return None
+    return array if array.dtype.kind == "f" and array.ndim in (2, 3) and (array % 1).any() else None
+
+
+def dithered(greys: Patterns) -> Bits:
+    """Masks whose local means are those of grey patterns."""
+    from spc.operators import dithering
+
+    step = max(_CHUNK_PIXELS // (greys.shape[0] * greys.shape[1]), 1)
+    chunks = (
+        greys[first : first + step].light()[:: greys.per_pattern] for first in range(0, len(greys), step)
+    )
+    first, *rest = (
+        Bits.from_masks(dithering.dithered(np.ascontiguousarray(each)), greys.coding) for each in chunks
+    )
+    return first.joined(rest)
+
+
 def showable(asked: Any, shape: Shape, pairs: bool) -> tuple[Patterns, Callable[[Floats], Floats]]:
     """What to show for `asked`, and how the values of that give the values of `asked`."""
-    patterns = asked if isinstance(asked, Patterns) else packed(asked, pairs)
+    patterns = asked if isinstance(asked, Patterns) else as_given(asked, pairs)
     if tuple(patterns.shape) != shape:
         raise InputError(f"The patterns are shaped {tuple(patterns.shape)}, but the frame is {shape}.")
-    patterns[:0].masks()  # Grey and signed weights refuse here.
+    if isinstance(patterns, Grey) and patterns.coding != "signed":
+        if not 0 <= patterns.light().min(initial=0) <= patterns.light().max(initial=0) <= 1:
+            raise InputError("Grey masks go from 0 to 1 or, as pairs, from -1 to 1.")
+        return replace(patterns, weights=patterns.weights.copy()), np.asarray
+    patterns[:0].masks()  # Signed weights refuse here.
     if type(patterns) in KINDS.values():
         return _as_stored(replace(patterns, shape=shape)), np.asarray
     if patterns.coding == "mask" or patterns.region().all():

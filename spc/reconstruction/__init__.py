@@ -9,5 +9,6 @@ METHODS = {
     "l1": "spc.decoders.imaging.l1:decode",
     "tv": "spc.decoders.imaging.tv:decode",
     "linear": "spc.decoders.imaging.linear:decode",
+    "correlation": "spc.decoders.imaging.correlation:decode",
 }
 """Each decoder loads its own compiled kernels, so only the one in use is imported."""

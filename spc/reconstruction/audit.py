@@ -22,7 +22,7 @@ class Audit(NamedTuple):
     """Sums of squares over the values, each scaled to a pattern of unit norm.
 
     unexplained:  what the picture leaves beyond the noise. Its summed squared error is at least that.
-    detail:       what a uniform picture leaves.
+    detail:       what a uniform picture leaves, if anything is unexplained.
     """
 
     unexplained: float
@@ -38,8 +38,9 @@ def audit(image: Floats, measurements: Measurements, sigma: Floats | None) -> Au
     noise = np.zeros(len(scales)) if sigma is None else np.vecdot(sigma, sigma) * scales**2
     overall = residuals.sum() - _NOISE_SLACK * noise.sum()
     strongest = np.maximum(residuals - _STRONG**2 * noise, 0).sum()
-    detail = _squares(measurements, measurements.values, scales, True).sum()
-    return Audit(float(max(overall, strongest)), float(detail), float(noise.sum()))
+    unexplained = float(max(overall, strongest))
+    detail = _squares(measurements, measurements.values, scales, True).sum() if unexplained > 0 else 0
+    return Audit(unexplained, float(detail), float(noise.sum()))
 
 
 def _squares(measurements: Measurements, values: Floats, scales: Floats, any_level: bool) -> Floats:
@@ -102,4 +103,4 @@ def _blindness(image: Floats, witnesses: Measurements | None) -> str | None:
 
 
 def _fails(found: Audit) -> bool:
-    return found.unexplained > max(_WRONG * found.detail, _SMOOTHING * found.noise, 1e-20 * found.detail)
+    return found.unexplained > max(_WRONG * found.detail, _SMOOTHING * found.noise)

@@ -200,6 +200,7 @@ def estimated(measurements: Measurements) -> Floats:
     from spc.decoders.edges import fitting
     from spc.decoders.imaging import general
 
+    measurements = measurements.through(None)
     many = measurements.values.shape[1] >= _MANY_CHANNELS
     if measurements.noise is not None and many:
         return measurements.noise

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from spc._support import own_code
 from spc._support.blas import one_blas_thread
 from spc.core.measurements import Measurements
+from spc.core.psf import kernel_of
 from spc.core.recording import Recording
 from spc.core.regions import Window, inside
 from spc.core.result import Result
@@ -21,9 +22,11 @@ from spc.reconstruction import METHODS
 from spc.reconstruction.audit import audited
 from spc.reconstruction.judge import judge
 from spc.reconstruction.judge.folding import upheld_shape
+from spc.reconstruction.labels import labelled
 from spc.reconstruction.measuring import assemble, is_foreign, upright
 from spc.reconstruction.pixel_errors import with_error, with_witnesses
 from spc.reconstruction.regions import around, measurements_on, result_on
+from spc.reconstruction.sums import Summing
 
 if TYPE_CHECKING:
     from spc.reconstruction.runs import Runs
@@ -40,7 +43,7 @@ def measure(recording: Recording | Sequence[Recording], *, diagnose: bool = True
     runs, windows = _runs(recording)
     region = around([window.region for window in windows])
     own = _together(runs, windows, diagnose).measurements() if runs[1:] else _measured(runs[0], diagnose)
-    return measurements_on(windows[0].frame, region, own)
+    return measurements_on(windows[0].frame, region, _through(None, runs[0], own))
 
 
 def _runs(given: Recording | Sequence[Recording]) -> tuple[list[Recording], list[Window]]:
@@ -80,10 +83,12 @@ def _measured(recording: Recording, diagnose: bool) -> Measurements:
 
 
 def reconstruct(
-    recording: Recording | Sequence[Recording],
+    recording: Recording | Sequence[Recording] | Measurements,
     method: str | Decoder = "auto",
     *,
     diagnose: bool = True,
+    psf: ArrayLike | None = None,
+    reference: Recording | Result | None = None,
     **options: Any,
 ) -> Result:
     """Decode a recording. `options` go to the decoder, as in `method="map", levels=(-1, 1)`.
@@ -94,23 +99,64 @@ def reconstruct(
     With `diagnose=False` they are decoded as they are, and the verdict is "unchecked".
     The frames of a film are decoded together by the default method, and one by one by any other.
     A list of recordings of one scene gives one picture.
+
+    psf:        the blur to undo: a Gaussian's standard deviation in pixels, or a picture of a point. Left
+                out, it is the calibration's; 0 undoes none.
+    reference:  a blank, by whose picture this one is divided.
     """
     name, decode = _decoder(method, options)
-    runs, windows = _runs(recording)
+    if isinstance(recording, Measurements):
+        blurred = recording if psf is None else recording.through(kernel_of(psf, recording.shape))
+        result = _decoded(name, decode, blurred)
+    else:
+        result = _of_runs(*_runs(recording), name, decode, diagnose, psf)
+    if reference is None:
+        return result
+    from spc.reconstruction.ratio import divided
+
+    if not isinstance(reference, Result):
+        reference = reconstruct(reference, method, diagnose=diagnose, psf=psf, **options)
+    return divided(result, reference)
+
+
+def _of_runs(
+    runs: list[Recording],
+    windows: list[Window],
+    name: str,
+    decode: Decoder,
+    diagnose: bool,
+    psf: ArrayLike | None,
+) -> Result:
+    def blurred(measurements: Measurements) -> Measurements:
+        return _through(psf, runs[0], measurements)
+
     if len(runs) > 1:
         together = _together(runs, windows, diagnose)
-        result = together.checked(_decoded(name, decode, together.measurements()))
-        if name in ("auto", "learned") and result.uncertainty is not None:
-            result = replace(result, uncertainty=partial(together.error, result.image))
+        measurements = blurred(together.measurements())
+        result = _decoded(name, decode, measurements)
+        if measurements.psf is None:  # Each run's own picture is not sharpened, and so is no yardstick.
+            result = together.checked(result)
+            if name in ("auto", "learned") and result.uncertainty is not None:
+                result = replace(result, uncertainty=partial(together.error, result.image))
     elif runs[0].frames is not None:
         from spc.reconstruction import films
 
-        measured, alone = partial(_measured, diagnose=diagnose), partial(_decoded, name, decode)
-        result = films.reconstruct(runs[0], measured, alone, together=method == "auto")
+        alone = partial(_decoded, name, decode)
+        result = films.reconstruct(
+            runs[0], lambda take: blurred(_measured(take, diagnose)), alone, name == "auto"
+        )
     else:
-        result = _decoded(name, decode, _measured(runs[0], diagnose))
-    result = replace(result, wavelengths=runs[0].manifest.rig.wavelengths)
-    return result_on(windows[0].frame, [window.region for window in windows], result)
+        result = _decoded(name, decode, blurred(_measured(runs[0], diagnose)))
+    result = result_on(windows[0].frame, [window.region for window in windows], result)
+    return labelled(result, runs[0].manifest.rig)
+
+
+def _through(psf: ArrayLike | None, recording: Recording, measurements: Measurements) -> Measurements:
+    """With the blur that was given, or else the one that was calibrated."""
+    known = recording.calibration.blur if psf is None and recording.calibration else psf
+    if psf is None and known is not None:  # A small region must not be refused for it.
+        known = np.minimum(known, max(measurements.shape) / 4)
+    return measurements.through(kernel_of(known, measurements.shape))
 
 
 def _decoded(name: str, decode: Decoder, measurements: Measurements) -> Result:
@@ -119,7 +165,7 @@ def _decoded(name: str, decode: Decoder, measurements: Measurements) -> Result:
     else:
         result = with_error(_checked(decode(measurements), name, measurements), name, measurements)
         result = with_witnesses(result, measurements)
-    return audited(result, measurements)
+    return audited(replace(result, summing=Summing(replace(measurements), result.image)), measurements)
 
 
 def _flat(measurements: Measurements) -> ArrayLike:

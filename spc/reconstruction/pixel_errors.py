@@ -18,7 +18,7 @@ def with_error(result: Result, method: str, measurements: Measurements) -> Resul
     if result.uncertainty is not None:
         return result
     # The network would make the quick general decoders slow, and tv is a good enough judge of them.
-    best = result if method == "auto" else "tv" if method in ("linear", "l1", "tv") else "auto"
+    best = result if method == "auto" else "tv" if method in ("linear", "correlation", "l1", "tv") else "auto"
     # A copy of the measurements has none of their caches, which could not be pickled.
     return replace(result, uncertainty=partial(_against, best, replace(measurements)))
 

@@ -54,6 +54,8 @@ def result_on(frame: Shape, regions: Sequence[Region], result: Result) -> Result
         changes |= _edge_on(frame, region, result)
     if result.uncertainty is not None:
         changes["uncertainty"] = _Uncertainty(seen, region, result)
+    if result.summing is not None:
+        changes["summing"] = _Uncertainty(seen, region, result).of_sum
     image = _padded(result.image, frame, region, 0)
     image[~seen] = 0
     return replace(result, image=image, region=region, notes=(*result.notes, note), **changes)
@@ -102,3 +104,7 @@ class _Uncertainty:
         error = _padded(error, self.seen.shape, self.region, 0)
         error[~self.seen] = np.sqrt(np.square(image[self.seen]).mean(axis=0))
         return error
+
+    def of_sum(self, weights: Floats, error: Floats) -> Floats:
+        unseen = np.sum((np.abs(weights) * np.atleast_3d(error))[~self.seen], axis=0)
+        return np.hypot(self.inner.error_of_sum(weights[slices(self.region)]), unseen)

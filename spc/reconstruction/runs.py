@@ -26,6 +26,7 @@ _UNRELATED = 0.5
 """The share of their summed variances by which pictures differ if they have little in common."""
 _SAME_LIGHT, _GAIN_SIGMAS = 0.02, 4.0
 _FEWEST_SHARED_PIXELS = 16
+_LABELS = "wavelengths", "times", "quadrature"
 _CELLS = 4
 """Along each side of an overlap. Their mean levels err nearly independently, as its pixels do not."""
 
@@ -34,13 +35,16 @@ def check_alike(windows: Sequence[Window]) -> None:
     sizes = [
         "{}x{} pixels in {} channel(s)".format(*each.frame, each.manifest.rig.channels) for each in windows
     ]
+    first = windows[0].manifest.rig
     for number, (window, size) in enumerate(zip(windows, sizes, strict=True), 1):
         if window.manifest.frames is not None:
             fault = "is a film"
         elif size != sizes[0]:
             fault = f"has {size}, and run 1 has {sizes[0]}"
-        elif window.manifest.rig.wavelengths != windows[0].manifest.rig.wavelengths:
-            fault = "has other wavelengths than run 1"
+        elif others := [
+            name for name in _LABELS if getattr(window.manifest.rig, name) != getattr(first, name)
+        ]:
+            fault = f"has other {others[0].replace('_', ' ')} than run 1"
         else:
             continue
         raise InputError(f"These runs cannot make one picture: run {number} {fault}.")

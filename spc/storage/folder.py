@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,11 +11,12 @@ from typing import Any, Self, TypeVar
 
 from spc._support.arguments import as_path, expect
 from spc._support.limits import check_size
+from spc.core.notes import checked_notes
 from spc.core.recording import Block, Manifest, Recording
 from spc.core.rig import Readings
 from spc.errors import RecordingError
 from spc.storage import blocks, manifest, table
-from spc.storage.journal import Journal, is_finished
+from spc.storage.journal import Journal, is_finished, now
 
 MANIFEST, PATTERNS, READINGS, EVENTS = "manifest.json", "patterns.bin", "readings.csv", "events.jsonl"
 _LOCK, _DRAFT = ".lock", ".manifest.draft"
@@ -32,6 +33,16 @@ def load(path: str | os.PathLike[str]) -> Recording:
     if covered < recording.exposures:  # The pattern file stops short; resuming makes the rest again.
         return replace(recording, raw=recording.raw[:covered], complete=False)
     return recording
+
+
+def annotate(path: str | os.PathLike[str], notes: Mapping[str, object]) -> None:
+    """Add to the notes of a recording, or change them. Empty text removes one."""
+    folder, noted = as_path(path), checked_notes(notes)
+    _parse(folder / MANIFEST, manifest.decode)
+    with lock(folder), (folder / EVENTS).open("a+b") as events:
+        events.seek(max(events.tell() - 1, 0))
+        ending = b"" if events.read() in (b"", b"\n") else b"\n"
+        events.write(ending + json.dumps({"time": now(), "event": "notes", "notes": noted}).encode() + b"\n")
 
 
 def is_extended(folder: Path) -> bool:
@@ -83,7 +94,8 @@ def _read(folder: Path, given: Readings | None = None) -> tuple[Recording, int]:
     described = _parse(folder / MANIFEST, manifest.decode)
     # In the reverse of the order of writing, so that a capture in progress reads consistently.
     events = _parse(folder / EVENTS, _events) if (folder / EVENTS).exists() else ()
-    promised = events[-1].get("exposures", 0) if events and events[-1].get("event") == "finished" else 0
+    last = next((event for event in events[::-1] if event.get("event") != "notes"), {})
+    promised = last.get("exposures", 0) if last.get("event") == "finished" else 0
 
     def readings(content: bytes) -> Readings:
         try:
@@ -117,7 +129,7 @@ def _refuse_if_short(found: int, promised: int) -> None:
         raise RecordingError(
             f"the capture finished with {promised:,} exposures, but the file is cut short or altered after "
             f"{found:,}. Copy it again from the original. To use what is left, "
-            f"delete the last line of {EVENTS}"
+            f"delete the last line of {EVENTS} that says finished"
         )
 
 
@@ -251,6 +263,13 @@ class FolderJournal(Journal):
             self._files[READINGS].truncate(size)
         self._write(READINGS, [] if exposures else [table.header(self.manifest.rig.channels)], durable=True)
         super()._truncate(exposures)
+
+    def abandon(self) -> None:
+        super().abandon()
+        with self._writing():
+            (self.path / MANIFEST).unlink()
+            for file in self._files.values():
+                file.truncate(0)
 
     def keep(self, event: dict[str, Any]) -> None:
         super().keep(event)

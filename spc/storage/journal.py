@@ -83,6 +83,11 @@ class Journal:
     def keep(self, event: dict[str, Any]) -> None:
         self._events.append(event)
 
+    def abandon(self) -> None:
+        """Undo the beginning of a recording that has no reading yet."""
+        if self.exposures:
+            raise RecordingError("The rig's readings have become complex, and those before them were real.")
+
     def sync(self) -> None:
         """Wait until everything added so far would survive a power cut."""
 

@@ -172,7 +172,9 @@ class Study:
     trials: Count | None = None
     seed: Seed = 0
     bound: bool = False
-    benches: OneOrMore[Literal["ideal", "lab", "harsh", "laser", "projector"]] = Field(default=["ideal"])
+    benches: OneOrMore[Literal["ideal", "grey", "lab", "harsh", "laser", "projector"]] = Field(
+        default=["ideal"]
+    )
     calibrated: bool = True
     levels: tuple[float, float] | None = None
     metrics: OneOrMore[Metric] | None = None

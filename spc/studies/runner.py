@@ -22,7 +22,7 @@ from spc.errors import InputError
 from spc.files.plan_kinds import GivenFile
 from spc.files.report.montage import Pixels
 from spc.storage.folder import lock
-from spc.studies import gallery
+from spc.studies import gallery, paired
 from spc.studies.design import Study, Trial
 from spc.studies.plot import plot
 from spc.studies.summary import Curve, summarise, write_summary
@@ -73,6 +73,8 @@ def run(
             progress(count)
         curves = summarise(rows.values())
         write_summary(curves, folder / "summary.csv")
+        if differences := paired.differences(rows.values(), keys(trials[0])[0][KEYS.index("strategy")]):
+            paired.write(differences, folder)
         figure = plot(study, curves)
         for suffix in ("png", "pdf", "svg"):
             figure.savefig(folder / f"plot.{suffix}")

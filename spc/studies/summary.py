@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 CURVE_KEYS = ("scene", "noise_model", "noise", "strategy", "decoder", "bench")
 _RESAMPLES = 1000
-_ENDS = 2.5, 97.5
+ENDS = 2.5, 97.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,14 +80,12 @@ def _curve(key: tuple[str, ...], rows: list[dict[str, str]]) -> Curve:
         for name in ("mse", "exposures", "psnr", "ssim")
     )
     # Whole trials are drawn, because the budgets of one trial share a scene.
-    draws = np.random.default_rng(0).multinomial(
-        len(errors), np.full(len(errors), 1 / len(errors)), _RESAMPLES
-    )
+    draws = resampled(len(errors))
 
     def interval(figures: NDArray[np.float64]) -> NDArray[np.float64]:
-        return np.percentile(draws @ figures / len(figures), _ENDS, axis=0)
+        return np.percentile(draws @ figures / len(figures), ENDS, axis=0)
 
-    low, high = np.percentile([_slope(budgets, means) for means in draws @ errors], _ENDS)
+    low, high = np.percentile([_slope(budgets, means) for means in draws @ errors], ENDS)
     return Curve(
         **dict(zip(CURVE_KEYS, key, strict=True)),
         budgets=budgets,
@@ -102,6 +100,11 @@ def _curve(key: tuple[str, ...], rows: list[dict[str, str]]) -> Curve:
         ssim=ssim.mean(axis=0),
         ssim_interval=interval(ssim),
     )
+
+
+def resampled(trials: int) -> NDArray[Any]:
+    """How often each trial comes in each resample of the bootstrap."""
+    return np.random.default_rng(0).multinomial(trials, np.full(trials, 1 / trials), _RESAMPLES)
 
 
 def _slope(budgets: NDArray[Any], means: NDArray[np.float64]) -> float:

@@ -95,5 +95,5 @@ def _decoded(recording: Recording, decoder: Any, trial: Trial) -> NDArray[np.flo
         sigma = trial.noise * (1 if trial.noise_model == "mirror" else np.sqrt(2 / recording.shape[0]))
         return column_l1.decode(measure(recording, diagnose=False), decoder, sigma)
     told = trial.strategy.levels is not None and decoder in ("map", "boundary")
-    options = {"levels": trial.strategy.levels} if told else {}
+    options: dict[str, Any] = {"levels": trial.strategy.levels} if told else {}
     return reconstruct(recording, decoder, diagnose=trial.bench != "ideal", **options).image

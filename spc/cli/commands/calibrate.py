@@ -14,11 +14,14 @@ def command(
     output: Annotated[Path, typer.Option("--output", "-o", help="New JSON file; a PNG plot goes beside it.")],
     white: Annotated[bool | None, typer.Option(help="Measure a white card: flat field, lit region.")] = None,
     target: Annotated[bool | None, typer.Option(help="Measure a letter F: flips and turns.")] = None,
+    edge: Annotated[
+        bool | None, typer.Option(help="Measure a knife edge: the blur, which decoding undoes.")
+    ] = None,
     blocked: Annotated[bool | None, typer.Option(help="Measure with the source blocked: contrast.")] = None,
 ) -> None:
     """Measure a rig: dark level, noise, lag, settling, linearity and headroom.
 
-    Three more steps need you at the bench. Each is offered at a terminal unless an option settles it, and
+    Four more steps need you at the bench. Each is offered at a terminal unless an option settles it, and
     is left out in a script unless an option asks for it. A mock, even a served one, takes them all.
     """
     from calibration import calibrate
@@ -29,7 +32,7 @@ def command(
     plot = output.parent / f"{output.stem}.png"
     _make_room(output, plot)
     with described.rig.open() as rig:
-        choices = {"white": white, "target": target, "blocked": blocked}
+        choices = {"white": white, "target": target, "edge": edge, "blocked": blocked}
         simulated = getattr(rig, "simulated", False)
         steps = [step for step, chosen in choices.items() if _wanted(step, chosen, simulated)]
         print("Measuring. Keep the scene lit and still.", flush=True)

@@ -27,7 +27,7 @@ def command(
         typer.Option(
             metavar="FILE[:NAME]",
             help="The same formats, a TIFF stack, a folder of images or of exported masks, or a name: "
-            "hadamard, walsh, paley, walsh2d, sequency, cake-cutting, raster, haar or fourier.",
+            "hadamard, walsh, paley, walsh2d, sequency, cake-cutting, russian-doll, origami, raster, haar or fourier.",
         ),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="New folder for the recording.")],
@@ -74,17 +74,44 @@ def command(
         str | None,
         typer.Option(metavar="NAME", help="The channels' wavelengths in nm: a variable or a file."),
     ] = None,
+    times: Annotated[
+        tuple[float, float] | None,
+        typer.Option(metavar="FIRST LAST", help="The channels are times, in seconds."),
+    ] = None,
+    pixel_size: Annotated[
+        str | None, typer.Option(metavar="LENGTH", help="At the scene, as in '13.7 um'.")
+    ] = None,
+    bins: Annotated[
+        int | None, typer.Option(help="The readings are photons' arrival times, in a list or MAT cells.")
+    ] = None,
+    photons: Annotated[
+        str | None, typer.Option(metavar="NAME", help="In a list, each photon's pattern or pixel.")
+    ] = None,
+    time_unit: Annotated[float, typer.Option(help="Of arrival times, in seconds.")] = 1e-12,
+    gate: Annotated[
+        tuple[float, float] | None, typer.Option(metavar="FIRST LAST", help="The arrival times to keep.")
+    ] = None,
+    note: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Kept with the run; may be repeated.")
+    ] = None,
 ) -> None:
     """Make a recording from another program's files."""
-    from spc.files.importing.job import Import
+    from spc.core.notes import parsed
+    from spc.files.importing.job import Binning, Import
     from spc.files.importing.matching import Matching
-    from spc.storage.folder import save
+    from spc.storage.folder import annotate, save
 
     matching = Matching(
         size(shape), pairs, truncate, axis, column_major, flip, trace, start=start, count=count, frames=frames
     )
-    recording = Import(readings, patterns, matching, decimal, trigger, rows, wavelengths).recording()
+    if (photons or gate) and bins is None:
+        raise typer.BadParameter("--photons and --gate need --bins.")
+    binning, notes = None if bins is None else Binning(bins, time_unit, gate, photons), parsed(note or ())
+    labels = wavelengths, times, pixel_size
+    recording = Import(readings, patterns, matching, decimal, trigger, rows, *labels, binning).recording()
     save(recording, output)
+    if notes:
+        annotate(output, notes)
     facts = recording.summary()
     headline = f"{output}: {facts['measurements']} measurements in {recording.exposures} exposures"
     headline += f", {frames} frames" if frames else ""

@@ -29,12 +29,42 @@ Truth = Annotated[
 ]
 
 
+Psf = Annotated[
+    str | None,
+    typer.Option(
+        metavar="WIDTH|FILE",
+        help="The blur to undo: a Gaussian's standard deviation in pixels, or a picture of a point. 0 overrules a calibration's.",
+    ),
+]
+Reference = Annotated[Path | None, typer.Option(metavar="RUN", help="A blank, by whose picture to divide.")]
+
+
 def decoder_options(
-    method: str, levels: tuple[float, float] | None, weight: float | None, as_read: bool
+    method: str,
+    levels: tuple[float, float] | None,
+    weight: float | None,
+    as_read: bool,
+    psf: str | None = None,
+    reference: Path | None = None,
 ) -> dict[str, Any]:
-    given = {name: value for name, value in (("levels", levels), ("weight", weight)) if value is not None}
+    named = {
+        "levels": levels,
+        "weight": weight,
+        "psf": psf and _blur(psf),
+        "reference": reference and reference.absolute(),
+    }
+    given = {name: value for name, value in named.items() if value is not None}
     method = "tv" if weight is not None and method.lower() == "auto" else method
     return {"method": method, "diagnose": not as_read} | given
+
+
+def _blur(text: str) -> Any:
+    from spc import scenes
+
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return scenes.load(text)
 
 
 def command(
@@ -52,6 +82,8 @@ def command(
     method: Method = "auto",
     levels: Levels = None,
     weight: Weight = None,
+    psf: Psf = None,
+    reference: Reference = None,
     truth: Truth = None,
     as_read: AsRead = False,
     combine: Annotated[
@@ -71,7 +103,13 @@ def command(
     failures = 0
     with progress_bar("Decoding", 1 if combine else len(runs)) as show:
         outcomes = decode_runs(
-            runs, outputs, decoder_options(method, levels, weight, as_read), force, jobs, scheduler, combine
+            runs,
+            outputs,
+            decoder_options(method, levels, weight, as_read, psf, reference),
+            force,
+            jobs,
+            scheduler,
+            combine,
         )
         for done, outcome in enumerate(outcomes, 1):
             show(done)
@@ -104,8 +142,13 @@ def command(
 
 def _measures(edge: dict[str, float]) -> str:
     units = {"edge_width": "pixels", "angle": "degrees", "offset": "pixels"}
+    units |= {"edge_width_mm": "mm", "offset_mm": "mm"}
     return ", ".join(
-        f"{name} {edge[name]:.3f} +- {edge[f'{name}_error']:.3f} {unit}"
+        f"{name} {edge[name]:.3f} +- {edge[_error_of(name)]:.3f} {unit}"
         for name, unit in units.items()
         if name in edge
-    )
+    ) + (f", MTF50 {edge['mtf50_per_mm']:.3g} cycles/mm" if "mtf50_per_mm" in edge else "")
+
+
+def _error_of(name: str) -> str:
+    return name.replace("_mm", "_error_mm") if name.endswith("_mm") else f"{name}_error"

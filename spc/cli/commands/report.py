@@ -4,7 +4,17 @@ from typing import Annotated
 import typer
 
 from spc._support import own_code
-from spc.cli.commands.reconstruct import AsRead, Force, Levels, Method, Truth, Weight, decoder_options
+from spc.cli.commands.reconstruct import (
+    AsRead,
+    Force,
+    Levels,
+    Method,
+    Psf,
+    Reference,
+    Truth,
+    Weight,
+    decoder_options,
+)
 from spc.errors import SpcError
 
 
@@ -16,6 +26,8 @@ def command(
     method: Method = "auto",
     levels: Levels = None,
     weight: Weight = None,
+    psf: Psf = None,
+    reference: Reference = None,
     truth: Truth = None,
     as_read: AsRead = False,
     force: Force = False,
@@ -26,7 +38,8 @@ def command(
     from spc.reconstruction.pipeline import reconstruct
     from spc.storage.folder import load
 
-    options, recording = decoder_options(method, levels, weight, as_read), load(run)
+    options, recording = decoder_options(method, levels, weight, as_read, psf), load(run)
+    options |= {"reference": load(reference)} if reference else {}
     output = output or run / "report.html"
     check_suffix(output, (".html", ".htm"))
     check_free(output, force)

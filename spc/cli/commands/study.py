@@ -27,4 +27,5 @@ def command(
         scores = f"PSNR {curve.psnr[-1]:.2f} dB, SSIM {curve.ssim[-1]:.3f}, MSE {curve.mse[-1]:.3g}"
         slope = f", slope {curve.slope:.2f}" * (len(curve.mse) > 1)
         print(f"{curve.setting}, {curve.strategy}, {curve.decoder}: {scores} at {curve.labels[-1]}{slope}")
-    print(f"Wrote trials.csv, summary.csv, montage.png and the plot as PNG, PDF and SVG in {folder}")
+    paired = ", paired.csv and paired.png" * (folder / "paired.csv").exists()
+    print(f"Wrote trials.csv, summary.csv{paired}, montage.png and the plot as PNG, PDF and SVG in {folder}")

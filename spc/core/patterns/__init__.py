@@ -7,6 +7,7 @@ from spc.core.patterns.atoms import Atoms
 from spc.core.patterns.base import Coding, Patterns, answers, merge, picked
 from spc.core.patterns.bits import Bits
 from spc.core.patterns.boxes import Boxes
+from spc.core.patterns.fringes import Fringes
 from spc.core.patterns.grey import Grey
 from spc.core.patterns.sinusoids import Sinusoids
 from spc.core.patterns.walsh import HadamardRows
@@ -17,6 +18,7 @@ __all__ = [
     "Bits",
     "Boxes",
     "Coding",
+    "Fringes",
     "Grey",
     "HadamardRows",
     "Patterns",
@@ -27,6 +29,6 @@ __all__ = [
 ]
 
 KINDS: dict[str, type[Patterns]] = {
-    each.kind: each for each in (Boxes, Bits, HadamardRows, Atoms, Grey, Sinusoids)
+    each.kind: each for each in (Boxes, Bits, HadamardRows, Atoms, Grey, Sinusoids, Fringes)
 }
 """The kinds that a recording can hold, by the name that it gives them."""

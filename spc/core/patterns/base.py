@@ -111,6 +111,17 @@ class Patterns(ABC):
             return lit
         return np.stack([lit, self.region() & ~lit], axis=1).reshape(-1, *self.shape)
 
+    def light(self) -> NDArray[np.float64]:
+        """The same as shares from 0 to 1, for greys too."""
+        if self.binary or self.coding == "signed":
+            return self.masks().astype(np.float64)
+        weights = self.matrix().reshape(-1, *self.shape)
+        if self.coding == "mask":
+            return weights.astype(np.float64, copy=False)
+        return (
+            np.stack([self.region() + weights, self.region() - weights], axis=1).reshape(-1, *self.shape) / 2
+        )
+
     def matrix(self) -> NDArray[Any]:
         """The weights, shaped (patterns, pixels): for small frames, checks and exports."""
         lit = self.lit().astype(np.int8)

@@ -13,6 +13,8 @@ from spc.operators.borders import NEAREST, neighbours
 from spc.operators.sensing import Product
 
 _CHUNK_PIXELS = 1 << 22
+_WORTH_A_MATRIX = 2048
+"""Bytes of patterns at one place."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,11 +65,13 @@ class Bits(Patterns):
         return Boxes(self.shape, self.extents()).lit()
 
     def product(self) -> Product:
-        from spc.operators.regions import Frames, Regions
+        from spc.operators.regions import Frames, Patches, Regions
 
         if self.size == self.shape:
             return Frames(self.bits, self.size, self.coding != "mask")
-        return Regions(self.shape, self.origins, self.bits, self.size, self.coding != "mask")
+        places = len(np.unique(self.origins @ np.array([self.shape[1], 1])))
+        kind = Regions if self.bits.size > _WORTH_A_MATRIX * places else Patches
+        return kind(self.shape, self.origins, self.bits, self.size, self.coding != "mask")
 
     def extents(self) -> NDArray[np.int32]:
         return np.hstack([self.origins, np.full((len(self), 2), self.size, np.int32)])

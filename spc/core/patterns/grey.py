@@ -1,4 +1,4 @@
-"""Patterns that no mirror array can show."""
+"""Patterns of real weights."""
 
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
@@ -13,7 +13,7 @@ from spc.operators.sensing import Dense, Product
 
 @dataclass(frozen=True, eq=False)
 class Grey(Patterns):
-    """Real weights, shaped (patterns, pixels), as other people's instruments use them."""
+    """Real weights, shaped (patterns, pixels), of an imported instrument or shown as greys."""
 
     kind = "grey"
     stored: ClassVar = {"weights": "<f8"}

@@ -27,9 +27,13 @@ _STALE = 0.006
 
 
 class Readings:
-    """Measurements as one signal: their channels in this `mix`, which also sets the contrast to about 1."""
+    """Measurements as one signal: their channels in this `mix`, which also sets the contrast to about 1.
+
+    The scene model has a blur of its own, so `measurements` are those `given` without any that is known.
+    """
 
     def __init__(self, measurements: Measurements, mix: Floats, levels_given: bool = False) -> None:
+        self.given, measurements = measurements, measurements.through(None)
         self.levels_given = levels_given
         self.measurements, self.mix, self.signal = measurements, mix, measurements.values @ mix
         self.sensing, self.weights = measurements.sensing, Weights(measurements)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from spc.core import psf
 from spc.core.result import Known, Result
 from spc.decoders.edges.curves import SLOPE_SMOOTHING
 from spc.decoders.edges.laplace import Fitted, Readings, light_responses
@@ -24,7 +25,9 @@ _PROFILE_SPREAD = 0.1
 def described(readings: Readings, fitted: Fitted) -> Result:
     scene, layout = fitted.scene, fitted.layout
     levels, offsets = _channels(readings, fitted)
-    image = np.stack([replace(scene, levels=each).picture for each in levels], axis=2)
+    known = 0.0 if readings.given.psf is None else psf.variance(readings.given.psf)
+    sharp = replace(scene, blur=scene.blur - [min(known, max(scene.blur[0], 0)), 0]) if known else scene
+    image = np.stack([replace(sharp, levels=each).picture for each in levels], axis=2)
     # Masks that all light equally many mirrors cannot tell an offset from light, which it is taken for.
     carriers = readings.total[readings.measurements.offset > 0]
     if len(carriers) and np.ptp(carriers) < 1e-3 * carriers.max():
@@ -43,7 +46,7 @@ def described(readings: Readings, fitted: Fitted) -> Result:
     }
     image = image[:, :, 0] if len(levels) == 1 else image
     contrasts = np.squeeze(np.abs(levels[:, 0, 0] - levels[:, 1, 0])) / abs(np.subtract(*scene.levels[:, 0]))
-    error = np.multiply.outer(_error(fitted), contrasts)
+    error = np.multiply.outer(_error(replace(fitted, scene=sharp)), contrasts)
     result = Result(
         image,
         "outlines" if scene.curves.vertical is None else "boundary",

@@ -68,7 +68,7 @@ class Photograph:
 
     def __init__(self, measurements: Measurements) -> None:
         self._measurements = measurements
-        self._sensing = sensing = measurements.sensing
+        self._sensing = sensing = measurements.through(None).sensing
         down, across, frequency = _coarsest(measurements.shape)
         self._rows = (_cosines(measurements.shape[0], down.max())[:, down] / frequency).T.astype(np.float32)
         self._columns = _cosines(measurements.shape[1], across.max())[:, across].T.astype(np.float32)

@@ -18,16 +18,25 @@ class Solved(NamedTuple):
 
 
 def solve(
-    forward: Map, adjoint: Map, values: NDArray[Any], damping: NDArray[Any], tolerance: float, most: int
+    forward: Map,
+    adjoint: Map,
+    values: NDArray[Any],
+    damping: NDArray[Any],
+    tolerance: float,
+    most: int,
+    start: NDArray[Any] | None = None,
 ) -> Solved:
     """The x that minimises `|forward(x) - values|^2 + damping * |x|^2` in each channel.
 
     It stops when the gradient has fallen to `tolerance` of its size, which for orthonormal rows is at once.
+    Where that takes long, a `start` near the answer helps.
     """
-    pulled, residuals = adjoint(values), values
+    residuals = values if start is None else values - forward(start)
+    pulled = adjoint(residuals)
     shape, damping = pulled.shape, damping.reshape(-1, 1).astype(values.dtype)
-    direction = gradient = pulled.reshape(len(pulled), -1)
-    found, slope = np.zeros_like(gradient), dot(gradient, gradient)
+    found = (np.zeros_like(pulled) if start is None else start.copy()).reshape(len(pulled), -1)
+    direction = gradient = pulled.reshape(found.shape) - damping * found
+    slope = dot(gradient, gradient)
     goal = tolerance**2 * slope + np.finfo(values.dtype).tiny ** 0.5
     for _ in range(most):
         if not (active := slope > goal).any():

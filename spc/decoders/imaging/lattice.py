@@ -67,11 +67,11 @@ class Lattice:
 
 
 def _covered(measurements: Measurements) -> NDArray[np.bool_]:
-    """The pixels inside any pattern's extent; all of them if there are none."""
+    """The pixels inside any pattern's extent; all of them if there are none, or a blur mixes them."""
     shape, boxes = measurements.shape, []
     for stack in measurements.patterns:
         extents = stack.extents()
-        if (extents[0, 2:] == shape).all():
+        if (extents[0, 2:] == shape).all() or measurements.psf is not None:
             return np.ones(shape, bool)
         boxes.append(extents if stack.solid else np.unique(extents, axis=0))
     regions = Boxes(shape, np.concatenate(boxes))

@@ -105,9 +105,17 @@ def _improved(problem: Problem, start: Images, stage: loop.Pass, recipe: Recipe)
     floor = -black / span if recipe.nonnegative else np.float32(-np.inf)
     solve = partial(conjugate_gradients.solve, problem.forward, problem.adjoint)
 
+    last: Images | None = None
+
     def fit(pictures: Images, damping: Singles) -> Images:
+        nonlocal last
         residuals = problem.data - problem.forward(black + span * pictures)
-        return pictures + solve(residuals, surplus * damping, _TOLERANCE, _ITERATIONS).images / span
+        start = None if last is None else span * (last - pictures)
+        solved = solve(residuals, surplus * damping, _TOLERANCE, _ITERATIONS, start)
+        fitted = pictures + solved.images / span
+        # Ill-conditioned steps are not solved at once, so each goes on from the last.
+        last = None if solved.converged and last is None else fitted
+        return fitted
 
     def prior(pictures: Images, levels: Singles, step: int) -> Images:
         return np.maximum(denoise(pictures, levels, step), floor)

@@ -13,6 +13,8 @@ Doubles = NDArray[np.float64]
 
 _TOLERANCE = 1e-12
 _SIGNIFICANT = 5.0
+_FAINTEST = 0.05
+"""Detail that a blur weakens to under this share is damped, as undoing that would magnify noise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +48,11 @@ def least_squares(measurements: Measurements, patient: bool = True) -> LeastSqua
         extras["level"], extras["offset"] = sensing.forward(np.ones((1, *shape)))[0], measurements.offset
     most = (5000 if unknowns <= 1024 else 500) if patient else 100
     table = np.vstack([values, *extras.values()])
+    damping = np.full(
+        len(table), 0 if measurements.psf is None else _FAINTEST**2 * np.median(measurements.energy)
+    )
     images, misfit, converged = conjugate_gradients.solve(
-        sensing.forward, sensing.adjoint, table, np.zeros(len(table)), _TOLERANCE, most
+        sensing.forward, sensing.adjoint, table, damping, _TOLERANCE, most
     )
     solved = dict(zip(extras, images[len(values) :], strict=True))
     images, misfit, leftover = images[: len(values)], misfit[: len(values)], misfit[-1]

@@ -36,7 +36,7 @@ def suits(measurements: Measurements) -> bool:
 def is_counted_scan(measurements: Measurements) -> bool:
     """Whether each pixel was read alone and once, under known shot noise."""
     law, shape, pixels = measurements.noise_law, measurements.shape, np.prod(measurements.shape)
-    if law is None or not (law[1] > 0).all() or len(measurements) != pixels:
+    if law is None or not (law[1] > 0).all() or len(measurements) != pixels or measurements.psf is not None:
         return False
     boxes = measurements.each(lambda stack: stack.extents())
     return bool((boxes[:, 2:] == 1).all() and np.bincount(boxes[:, 0] * shape[1] + boxes[:, 1]).max() == 1)

@@ -122,7 +122,7 @@ def _has_structure(image: Doubles) -> bool:
 
 def _unsmoothed(measurements: Measurements, problem: Problem, prior: Prior) -> Result | None:
     """The least-squares picture, if the readings fix every pixel."""
-    if len(measurements) < np.prod(measurements.shape):
+    if len(measurements) < np.prod(measurements.shape) or measurements.psf is not None:
         return None
     # Slow convergence marks patterns that would magnify noise, so only noiseless data are worth the wait.
     solution = least_squares(measurements, patient=problem.noiseless)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spc.errors import InputError
+from spc.files.exporting.cubes import imagej_scale
 
 Film = NDArray[np.float64]
 
@@ -18,14 +19,17 @@ _VIDEO_SIDE = 512
 """Players blur a smaller picture as they enlarge it, and codecs lose its detail."""
 
 
-def tiff(path: Path, film: Film, described: dict[str, Any]) -> None:
+def tiff(path: Path, film: Film, described: dict[str, Any], pixel_size: float | None) -> None:
     """ImageJ opens it as frames in time, with any channels as channels."""
     import tifffile
 
     shape = len(film), np.atleast_3d(film[0]).shape[2], *film.shape[1:3]
     pages = (page.astype(np.float32) for frame in film for page in np.moveaxis(np.atleast_3d(frame), 2, 0))
-    metadata = {"axes": "TCYX", "Info": json.dumps(described)}
-    tifffile.imwrite(path, pages, shape=shape, dtype=np.float32, imagej=True, metadata=metadata)
+    resolution, unit = imagej_scale(pixel_size)
+    metadata = {"axes": "TCYX", "Info": json.dumps(described), **unit}
+    tifffile.imwrite(
+        path, pages, shape=shape, dtype=np.float32, imagej=True, metadata=metadata, resolution=resolution
+    )
 
 
 def gif(file: Path | IO[bytes], film: Film, comment: str = "") -> None:
@@ -59,5 +63,8 @@ def _eight_bit(film: Film) -> Iterator[NDArray[np.uint8]]:
     def shown() -> Iterator[Film]:
         return (frame.mean(axis=2) if frame.shape[2:] not in ((), (3,)) else frame for frame in film)
 
-    black, white = min(frame.min() for frame in shown()), max(frame.max() for frame in shown())
-    return (np.rint(255 * (frame - black) / (white - black or 1)).astype(np.uint8) for frame in shown())
+    black, white = min(map(np.nanmin, shown())), max(map(np.nanmax, shown()))
+    return (
+        np.rint(255 * np.nan_to_num(frame - black) / (white - black or 1)).astype(np.uint8)
+        for frame in shown()
+    )

@@ -41,6 +41,8 @@ def write_result(result: Result, path: Path, source: dict[str, Any] | None, forc
         "misfit": result.misfit,
         **({"edge": result.edge} if result.edge else {}),
         **({"wavelengths": result.wavelengths} if result.wavelengths else {}),
+        **({"times": result.times} if result.times else {}),
+        **({"pixel_size": result.pixel_size} if result.pixel_size else {}),
         **({"region": result.region} if result.region else {}),
         "estimated_psnr": result.psnr,
         "messages": result.messages,
@@ -51,11 +53,19 @@ def write_result(result: Result, path: Path, source: dict[str, Any] | None, forc
         with drafted(sidecar) as draft:
             draft.write_text(json.dumps(described, indent=1) + "\n")
     for beside in _error_files(path)[:1] if result.error is not None else ():
-        errors = Result(np.asarray(result.error), result.method, wavelengths=result.wavelengths)
+        errors = Result(
+            np.asarray(result.error),
+            result.method,
+            wavelengths=result.wavelengths,
+            times=result.times,
+            pixel_size=result.pixel_size,
+        )
         _write(beside, replace(errors, verdict=result.verdict), described | {"error_of": path.name})
 
 
 def _write(path: Path, result: Result, described: dict[str, Any]) -> None:
+    if np.iscomplexobj(result.image) and path.suffix.lower() not in (".npy", ".mat"):
+        result = cubes.in_polar_form(result, with_phase=path.suffix.lower() in (".tif", ".tiff", ".hdr"))
     with drafted(path) as draft:
         _WRITERS[path.suffix.lower()](draft, result, described)
         for data in _data_files(path):
@@ -129,8 +139,8 @@ def _tiff(path: Path, result: Result, described: dict[str, Any]) -> None:
     import tifffile
 
     if result.frames is not None:
-        return films.tiff(path, result.frames, described)
-    if cubes.is_cube(result):
+        return films.tiff(path, result.frames, described, result.pixel_size)
+    if cubes.is_cube(result) or (result.pixel_size and result.image.ndim == 2):
         return cubes.channel_stack(path, result, described)
     # 32-bit floats are the widest that ImageJ and most other viewers open.
     tifffile.imwrite(
@@ -140,6 +150,8 @@ def _tiff(path: Path, result: Result, described: dict[str, Any]) -> None:
         planarconfig="contig" if result.image.ndim == 3 else None,
         description=json.dumps(described),
         metadata=None,
+        resolution=(0.01 / result.pixel_size,) * 2 if result.pixel_size else None,
+        resolutionunit="centimeter" if result.pixel_size else None,
     )
     return None
 
@@ -155,6 +167,9 @@ def _mat(path: Path, result: Result, described: dict[str, Any]) -> None:
         present["frames"] = result.frames
     if result.wavelengths:
         present["wavelengths"] = np.array(result.wavelengths)
+    if result.times:
+        present |= {"times": np.array(result.times), "arrival": np.asarray(result.arrival)}
+        present["lifetime"] = np.asarray(result.lifetime)
     if result.outlines:
         present["outlines"] = _numbered(result.outlines)
     savemat(path, {**present, "settings": json.dumps(described)})

@@ -1,7 +1,7 @@
 """Decoding many recordings into files, where one bad run does not stop the rest."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -86,11 +86,14 @@ def _target(output: Path, name: str, several: bool) -> Path:
 def _decode(options: dict[str, Any], runs: list[Path]) -> tuple[Result, dict[str, Any]] | str:
     try:
         recordings = list(map(load, runs))
+        blank: dict[str, Any] = {"reference": load(options["reference"])} if "reference" in options else {}
         with own_code.reported():
-            result = reconstruct(recordings, **options)
+            result = reconstruct(recordings, **options | blank)
         _ = result.error  # Worked out here, it need not be by the one process that writes the files.
     except (SpcError, OSError) as error:
         return str(error)
     except Exception as error:  # Not even a fault of ours may cost the other runs.
         return f"Decoding failed with {error!r}."
-    return result, origin(recordings[0]) if len(runs) == 1 else {"runs": list(map(origin, recordings))}
+    return replace(result, summing=None), origin(recordings[0]) if len(runs) == 1 else {
+        "runs": list(map(origin, recordings))
+    }

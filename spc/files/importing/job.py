@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,21 +15,30 @@ from spc.core.recording import Recording
 from spc.core.regions import Window
 from spc.core.rig import Readings
 from spc.errors import InputError
-from spc.files.importing import maps, named
+from spc.files.importing import maps, named, photons
 from spc.files.importing.conventions import narrowed
 from spc.files.importing.frames import Frames, Stack
 from spc.files.importing.matching import NAMES, Matching, split_name
 from spc.files.importing.refusals import reading
-from spc.files.importing.sources import Sources
-from spc.files.importing.spectra import with_wavelengths
+from spc.files.importing.sources import Sources, split
+from spc.files.importing.spectra import with_labels
 from spc.files.importing.tables import Decimal, read_table
 from spc.files.importing.variables import Variable
 from spc.storage.folder import MANIFEST, READINGS, load, with_readings
 
 
+class Binning(NamedTuple):
+    """The readings are arrival times in this `unit` of seconds. `photons` names the pattern of each."""
+
+    bins: int
+    unit: float
+    gate: tuple[float, float] | None = None
+    photons: str | None = None
+
+
 @dataclass
 class Import:
-    """One import. `readings` and `patterns` are FILE[:NAME]; the last three may be a NAME alone."""
+    """One import. `readings` and `patterns` are FILE[:NAME]; `trigger` and the like may be a NAME alone."""
 
     readings: str
     patterns: str
@@ -38,6 +47,9 @@ class Import:
     trigger: str | None = None
     rows: str | None = None
     wavelengths: str | None = None
+    times: Any = None
+    pixel_size: str | None = None
+    binning: Binning | None = None
 
     @cached_property
     def _sources(self) -> Sources:
@@ -51,7 +63,9 @@ class Import:
         )
         try:
             recording = self._matched()
-            recording = with_wavelengths(recording, self._sources.wavelengths if given is None else given)
+            recording = with_labels(
+                recording, self._sources.wavelengths if given is None else given, self.times, self.pixel_size
+            )
         except InputError as error:
             for note in self.matching.notes:
                 error.add_note(f"\n{note}")
@@ -150,7 +164,32 @@ class Import:
             return False
         return len(frames) > 1
 
+    def _pattern_count(self, counts: set[int]) -> int:
+        """Of an array's two outer axes, the one that does not count pixels."""
+        others = counts - {math.prod(self.matching.shape or ()), *(self.matching.shape or ())}
+        return max(others or counts) * (1 + self.matching.pairs)
+
+    def _binned(self, binning: Binning, count: int) -> NDArray[Any]:
+        if binning.photons:
+            which, times = (
+                self._sources.column(each, self.readings, "photons")
+                for each in (binning.photons, self.readings)
+            )
+            which = which - (which.max() == count)  # MATLAB and LabVIEW may count from 1.
+        else:
+            with reading(split(self.readings)[0]):
+                which, times = photons.of_cells(*split(self.readings))
+            self.matching.column_major = True
+        counts, middles = photons.histograms(which, times, count, binning.bins, binning.gate)
+        self.times = middles * binning.unit
+        self.matching.notes.append(
+            f"Counted {counts.sum():,.0f} of {len(times):,} photons into {binning.bins} bins."
+        )
+        return counts
+
     def _readings(self, counts: set[int], pairs: bool, name: str = "") -> NDArray[Any]:
+        if self.binning:
+            return self._binned(self.binning, self.matching.count or self._pattern_count(counts))
         asked = self.matching
         stored = asked.shape and asked.shape[:: -1 if asked.column_major else 1]
 

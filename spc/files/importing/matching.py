@@ -1,6 +1,7 @@
 """Giving each reading its pattern."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Integral
@@ -29,6 +30,10 @@ def split_name(text: str) -> tuple[str, Words]:
     """NAME:WORD,WORD as its parts."""
     name, _, words = text.lower().partition(":")
     return name, tuple(filter(None, map(str.strip, words.split(","))))
+
+
+def _is_complex(readings: ArrayLike) -> bool:
+    return np.iscomplexobj(numbers(readings, "readings", complex_too=True))
 
 
 @dataclass
@@ -68,12 +73,26 @@ class Matching:
         frames = Frames.of(array, self.shape, likely_counts, self.axis, self.column_major, self.flip)
         return compact(frames, self.pairs)
 
+    def _in_parts(self, match: Callable[[ArrayLike], Recording], readings: ArrayLike) -> Recording:
+        """A recording of complex readings, whose real and imaginary parts are channels in turn."""
+        values = numbers(readings, "readings", complex_too=True).astype(complex).squeeze()
+        if self.trace or self.frames or values.ndim > 2:
+            raise InputError("Complex readings are a list, or a table with a row for each exposure.")
+        values = values.reshape(-1, 1) if values.ndim < 2 or (self.pairs and values.shape[1] == 2) else values
+        recording = match(np.ascontiguousarray(values).view(float))
+        rig = replace(recording.manifest.rig, quadrature=True)
+        return replace(recording, manifest=replace(recording.manifest, rig=rig))
+
     def against_array(self, array: ArrayLike | Stack, readings: ArrayLike) -> Recording:
+        if _is_complex(readings):
+            return self._in_parts(partial(self.against_array, array), readings)
         stack, weight = self.patterns(array, counts(readings if self.trace else self._one_frame(readings)))
         return self.against(stack, readings, weight=None if weight == 1 else weight)
 
     def against(self, stack: Patterns, readings: ArrayLike, **details: Any) -> Recording:
         """`details` go into the manifest."""
+        if _is_complex(readings):
+            return self._in_parts(partial(self.against, stack, **details), readings)
         stacks = self._shown({(): stack}, stack.coding == "pair")
         if not self.trace:
             readings = self._one_frame(readings, next(iter(stacks.values())).exposures)
@@ -85,6 +104,8 @@ class Matching:
         name, given = split_name(text)
         if name not in NAMES:
             raise InputError(f"No patterns are called {name!r}. The names are {', '.join(NAMES)}.")
+        if name not in maps.BASES and _is_complex(readings):
+            return self._in_parts(partial(self.against_name, text), readings)
         if self.frames and name in maps.BASES:
             raise InputError(f"A film of {name} coefficients is not read. Import each frame by itself.")
         readings = readings if self.trace else self._one_frame(readings)

@@ -15,7 +15,7 @@ from spc.files.importing.weights import compact
 from spc.operators.hadamard import sign_changes
 from spc.plans.hadamard import Hadamard
 
-COARSE_TO_FINE = ("walsh2d", "sequency", "cake-cutting")
+COARSE_TO_FINE = ("walsh2d", "sequency", "cake-cutting", "russian-doll", "origami")
 """These are meant to be stopped anywhere."""
 ORDERS = ("hadamard", "walsh", "paley", "raster", *COARSE_TO_FINE)
 WALSH_MAPS = ("rows",), ("natural",), ("dyadic",)
@@ -38,7 +38,7 @@ def sequences(name: str, shape: Shape, column_major: bool, count: int | None) ->
         paths = {"rows": across, "serpentine": np.where(down % 2, width - 1 - across, across)}
         step = -1 if column_major else 1
         return {(word,): Boxes.at(shape, *(down, path)[::step]) for word, path in paths.items()}
-    if name in ("sequency", "cake-cutting") and not column_major:
+    if name in COARSE_TO_FINE[1:] and not column_major:
         return {(): HadamardRows(shape, "grid", 0, _planned(name, shape))}
     if (pixels := height * width) & (pixels - 1):
         raise InputError(

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from spc.core.labels import labelled
 from spc.core.recording import Recording
-from spc.core.wavelengths import labelled
 from spc.files.importing import columns
 from spc.files.importing.tables import Table
 
@@ -42,8 +42,13 @@ def found(table: Table, name: str | None, fits: Callable[[int], bool]) -> Spectr
     return None
 
 
-def with_wavelengths(recording: Recording, wavelengths: ArrayLike | None) -> Recording:
-    rig = labelled(recording.manifest.rig, wavelengths)
+def with_labels(
+    recording: Recording,
+    wavelengths: ArrayLike | None,
+    times: ArrayLike | None,
+    pixel_size: float | str | None,
+) -> Recording:
+    rig = labelled(recording.manifest.rig, wavelengths, times, pixel_size)
     return replace(recording, manifest=replace(recording.manifest, rig=rig))
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 
 from spc.core.recording import Recording
 from spc.core.result import Result
@@ -21,7 +22,8 @@ def page(recording: Recording, result: Result | None, problem: str = "", truth: 
 
     The picture is compared with the scene in the file `truth`, or else with the one that a mock left.
     """
-    scene = truth or kept(recording.path)
+    is_of_scene = result is not None and np.isrealobj(result.image) and np.isfinite(result.image).all()
+    scene = truth or (kept(recording.path) if is_of_scene else None)
     return render(
         "page.html",
         title=recording.path.resolve().name if recording.path else "Recording",

@@ -57,8 +57,9 @@ def judge(recording: Recording) -> Measurements:
     if case.timed and not case.shown.paired.all():
         known = corrections(recording)
         measurements = levels.with_valid_level(case, measurements, known.lag if known else 0)
-    if ruling != "empty" and (case.model.whole or recording.manifest.plan["kind"] == "auto"):
-        measurements = levels.right_way_up(case, measurements, account.pictures)
+    is_light = not recording.manifest.rig.quadrature
+    if ruling != "empty" and is_light and (case.model.whole or recording.manifest.plan["kind"] == "auto"):
+        measurements = levels.right_way_up(case, measurements)
     return replace(measurements, verdict=ruling, notes=(note,) if note else ())
 
 

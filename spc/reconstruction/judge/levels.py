@@ -9,7 +9,6 @@ from spc.core.result import Finding
 from spc.reconstruction.judge.case import Case
 from spc.reconstruction.judge.clipping import CLIPPING
 from spc.reconstruction.judge.outliers import SIGMAS
-from spc.reconstruction.judge.pictures import Pictures
 from spc.reconstruction.judge.regression import CLEAR, median, spread
 from spc.reconstruction.judge.wording import worded
 from spc.reconstruction.measuring import is_all_on
@@ -62,7 +61,7 @@ def with_valid_level(case: Case, measurements: Measurements, late: int) -> Measu
     return replace(valid, findings=(*valid.findings, worded(finding, late)))
 
 
-def right_way_up(case: Case, measurements: Measurements, pictures: Pictures) -> Measurements:
+def right_way_up(case: Case, measurements: Measurements) -> Measurements:
     """The measurements with their sign flipped if the picture is essentially negative, as light never is."""
     sign = np.sign(case.mixture.sum())
     if case.shown.solid:
@@ -73,8 +72,10 @@ def right_way_up(case: Case, measurements: Measurements, pictures: Pictures) -> 
         is_negative = sign * case.fit.significance(1) < -3 or (sign < 0 and case.shown.paired.all())
     if not is_negative:
         return measurements
-    # Noise gives any picture both signs. The trial keeps to one wherever held-out readings allow it.
-    image = pictures.trial(case if sign < 0 else case.but(mixture=-case.mixture)).picture
+    from spc.decoders.imaging import tv
+
+    # Noise gives any picture both signs. This one keeps to one wherever held-out readings allow it.
+    image = tv.decode(measurements.mixed(-np.ones((measurements.values.shape[1], 1)))).image
     if np.sum(np.minimum(image, 0) ** 2) >= _STRAY * np.sum(image**2):
         return measurements
     return replace(measurements.negated(), findings=(*measurements.findings, _INVERTED))
