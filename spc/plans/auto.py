@@ -75,6 +75,7 @@ class Auto(Regional):
         tiles, trip, said = survey.levels.tiles, conditions.round_trip, []
         if (
             2 * tiles <= budget < _ROWS_PER_EDGE_PIXEL * max(shape)
+            and conditions.edge_loss < _MOST_EDGE_LOSS / 2  # Thin boxes are all border.
             and _TRACK_BATCHES * trip <= _WORTH_WAITING * left
         ):
             if not (yield from refine.read(survey, np.arange(tiles))):

@@ -101,6 +101,9 @@ def _of_replicates(
 def _of_scan(grid: Grid, values: Floats, only_proven: bool) -> Measured:
     """From the smooth parts of each channel's picture. Many channels are taken to be of one detector."""
     channels = values.shape[1]
+    if channels >= _MANY_CHANNELS and _are_sparse_counts(values):
+        law = np.outer([0.0, 1.0], np.ones(channels))
+        return Measured(np.sqrt(np.maximum(grid.expected(values), _least(law))), law=law)
     # A sum of counts is a count too, and has enough photons where single channels have next to none.
     laws = [grid.law(each) for each in (values.T if channels < _MANY_CHANNELS else [values.sum(axis=1)])]
     if any(
@@ -111,6 +114,17 @@ def _of_scan(grid: Grid, values: Floats, only_proven: bool) -> Measured:
     if channels >= _MANY_CHANNELS:
         law = np.tile(law / [[channels], [1]], channels)
     return Measured(np.sqrt(np.maximum(law[0] + law[1] * grid.expected(values), _least(law))), law=law)
+
+
+def _are_sparse_counts(values: Floats) -> bool:
+    """Whether they are small whole numbers, of which neighbouring channels differ as Poisson's law has it."""
+    sample = values[:: values.size // (_ENOUGH_REPLICATES * _ENOUGH_SAMPLES) + 1]
+    if not 0 < sample.mean() < _OUTLYING or sample.min() < 0 or (sample % 1).any() or sample.max() < 2:
+        return False
+    # Given the sum of two equal counts, their squared difference is that sum on average.
+    sums, steps = sample[:, 1:] + sample[:, :-1], np.diff(sample, axis=1)
+    few = (sums >= 2) & (sums <= 2 * _OUTLYING)
+    return bool(few.sum() > _ENOUGH_SAMPLES / 8 and 0.8 < np.mean(steps[few] ** 2 / sums[few]) < 1.6)
 
 
 def _least(law: Floats) -> Floats:

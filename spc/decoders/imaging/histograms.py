@@ -19,7 +19,7 @@ from spc.decoders import contest
 from spc.decoders.imaging import photons
 from spc.decoders.imaging.prior import Singles
 
-_WIDTHS, _DURATIONS = (0, 0.6, 1.2, 2.4, 4.8, 9.6), (0, 1.5)
+_WIDTHS, _DURATIONS = (0, 0.6, 1.2, 2.4, 4.8, 9.6), (0, 1, 3)
 """Standard deviations of the blurs, in pixels and in bins."""
 _SIGMAS = 3.0
 """Detail that stands this far out of its shot noise may have a share of its own."""
@@ -31,7 +31,7 @@ class _Blur(NamedTuple):
     """Blurred `counts`, and the weight that each has in its own cell."""
 
     counts: Singles
-    own: float
+    own: Singles
 
 
 def suits(measurements: Measurements) -> bool:
@@ -80,10 +80,10 @@ def _cleaned(counts: Singles) -> tuple[Floats, float]:
     lit = np.flatnonzero(sample)
     layers, foreseen = [], []
     for shrink, blurs in _layers(counts):
-        seen = [_Blur(each.counts.ravel()[cells], each.own) for each in blurs]
+        seen = [_Blur(*(part.ravel()[cells] for part in each)) for each in blurs]
         layers.append(shrink(*seen))
         foreseen.append(
-            shrink(*(_Blur(each.counts[lit] - each.own, each.own) for each in seen)) @ sample[lit]
+            shrink(*(_Blur(each.counts[lit] - each.own[lit], each.own[lit]) for each in seen)) @ sample[lit]
         )
     table = np.array(layers, float)
     gram = table @ table.T
@@ -101,7 +101,7 @@ def _layers(counts: Singles) -> Iterator[tuple[Callable[..., Singles], tuple[_Bl
     for duration in _DURATIONS:
         timed = gaussian_filter1d(counts, duration, axis=2) if duration else counts
         blurs = (
-            _Blur(gaussian_filter(timed, width, axes=(0, 1)), _peak(width) ** 2 * _peak(duration))
+            _Blur(gaussian_filter(timed, width, axes=(0, 1)), _own(counts.shape, (width, width, duration)))
             for width in _WIDTHS
         )
         for fine, coarse in pairwise(blurs):
@@ -110,10 +110,14 @@ def _layers(counts: Singles) -> Iterator[tuple[Callable[..., Singles], tuple[_Bl
         yield _ground, (coarse,)
 
 
-def _peak(width: float) -> float:
-    """The middle weight of a Gaussian blur."""
-    reach = int(4 * width + 0.5)
-    return float(1 / np.exp(-((np.arange(-reach, reach + 1) / (width or 1)) ** 2) / 2).sum())
+def _own(shape: tuple[int, ...], widths: tuple[float, ...]) -> Singles:
+    """The weight that a blur gives each cell's own count. Reflection makes that larger near the ends."""
+    diagonals = []
+    for length, width in zip(shape, widths, strict=True):
+        short = min(length, 2 * int(4 * width) + 3)
+        diagonal = gaussian_filter(np.eye(short, dtype=np.float32), (0, width)).diagonal()
+        diagonals.append(np.insert(diagonal, short // 2, [diagonal[short // 2]] * (length - short)))
+    return np.einsum("i,j,k", *diagonals)
 
 
 def _ground(blur: _Blur) -> Singles:

@@ -70,7 +70,7 @@ def strengths(problem: Problem) -> Singles:
     height, width = problem.shape
     steps = (seeded.uniform(1, np.arange(3 * (height + width))).reshape(3, -1) - 0.5).astype(np.float32)
     probes = steps[:, :height].cumsum(axis=1)[:, :, None] * steps[:, height:].cumsum(axis=1)[:, None]
-    return np.square(problem.responses(probes)).sum(axis=0)
+    return np.square(problem.responses(probes - probes.mean(axis=(1, 2), keepdims=True))).sum(axis=0)
 
 
 def in_folds(problem: Problem, enough: int = _ENOUGH_HELD) -> NDArray[np.bool_]:

@@ -52,12 +52,13 @@ def _without_spikes(case: Case) -> Case:
         return case
     rows, columns, sizes = map(np.array, zip(*found, strict=True))
     # A line in the scene stands out under an ordered basis's few coarse masks, always in the same channel.
-    # No mask passes more than twice its usual light, though.
     if any(stack.coding == "signed" for stack in case.shown.stacks):
-        line = np.quantile(np.abs(read[rows] - np.median(read[:_ROWS_AT_ONCE], axis=0)), 0.75, axis=1)
+        level = np.quantile(np.abs(read[rows] - np.median(read[:_ROWS_AT_ONCE], axis=0)), 0.75, axis=1)
+        lone = (np.bincount(columns)[columns] <= 2) & (np.abs(sizes) > 2 * level)
+    elif case.model.whole:  # No mask passes more than twice the usual light of a line.
+        lone = np.abs(sizes) > 2 * np.abs(usual[columns])
     else:
-        line = np.abs(usual[columns])
-    lone = (np.bincount(columns)[columns] <= 2) & (np.abs(sizes) > 2 * line)
+        lone = np.bincount(columns)[columns] <= 2
     if not lone.any():
         return case
     read = read.copy()

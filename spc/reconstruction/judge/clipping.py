@@ -94,15 +94,23 @@ def among_boxes(recording: Recording, lag: int) -> Flags:
 
 
 def wrapped(case: Case) -> Iterator[Hypothesis]:
-    """Whole counts that reach both ends of a word, with a gap between: the lower ones have overflowed."""
+    """Counts that reach both ends of a word, with a gap between: the lower ones have overflowed."""
+    if (size := word(case)) is None:
+        return
+    levels = np.unique(case.read)
+    gap = int(np.diff(levels).argmax())
+    if levels[gap + 1] - levels[gap] > max(2 * (size - np.ptp(levels)), size / 16):
+        yield Hypothesis(unwrapped(case, case.read + size * (case.read <= levels[gap]), size), 0, PROOF)
+
+
+def word(case: Case) -> float | None:
+    """The number of values of the word that whole counts nearly fill, if there is one."""
     read, span = case.read, np.ptp(case.read) + 1
     size = next((2.0**bits for bits in _WORDS if 0.9 * 2**bits < span <= 2**bits), None)
-    if size is None or (read[:_FEWEST_LEVELS] % 1).any() or (read % 1).any():
-        return
-    levels = np.unique(read)
-    gap = int(np.diff(levels).argmax())
-    if levels[gap + 1] - levels[gap] > 2 * (size - span + 1):
-        over = read <= levels[gap]
-        message = f"Overflow: {{readings}} had wrapped round at {size:,.0f} counts, and were put back."
-        finding = Finding("overflow", message, tuple(np.flatnonzero(over.any(axis=1)).tolist()))
-        yield Hypothesis(case.but(finding, read=read + size * over), 0, PROOF)
+    return None if size is None or (read[:_FEWEST_LEVELS] % 1).any() or (read % 1).any() else size
+
+
+def unwrapped(case: Case, read: Floats, size: float) -> Case:
+    message = f"Overflow: {{readings}} had wrapped round at {size:,.0f} counts, and were put back."
+    moved = np.flatnonzero((read != case.read).any(axis=1))
+    return case.but(Finding("overflow", message, tuple(moved.tolist())), read=read)

@@ -58,16 +58,20 @@ def clouds_noise(case: Case) -> bool:
     return bool(case.flaw(EDGE_LOSS) and case.sums and case.excess.std() > spread(case.fit.residuals))
 
 
-def finding(case: Case) -> Finding:
-    """With about the share of its light that a checkerboard loses, from that of the finest masks."""
+def share(case: Case) -> float:
+    """About the share of its light that a checkerboard loses, from what the finest masks do."""
     loss = case.flaw(EDGE_LOSS)
     assert isinstance(loss, Additive)
     nearest = _shapes(case, next(iter(case.model.even_borders.values())))[:, 0]
     lost, finest = loss.columns @ loss.parameters, np.argsort(nearest)[: len(nearest) // 8 + 1]
     checkerboard = lost[finest].sum() / nearest[finest].sum() * case.model.pixels * 4
     light = median(case.series) - case.series[case.known].min()
-    share = f"a checkerboard about {min(abs(checkerboard / (light or np.inf)), 1):.1%} less"
-    return Finding(EDGE_LOSS, f"Edge loss: fine masks passed less light, {share}, and that was put back.")
+    return float(min(abs(checkerboard / (light or np.inf)), 1))
+
+
+def finding(case: Case) -> Finding:
+    less = f"a checkerboard about {share(case):.1%} less"
+    return Finding(EDGE_LOSS, f"Edge loss: fine masks passed less light, {less}, and that was put back.")
 
 
 def _by_reach(case: Case, picture: Floats) -> tuple[Floats, Floats]:

@@ -15,6 +15,7 @@ from spc.reconstruction.judge.flaws import Additive
 from spc.reconstruction.judge.pictures import Pictures
 from spc.reconstruction.judge.regression import Flags, Floats, median, spread
 
+_BLURRING_LOSS = 0.35
 _MOST_DOUBTFUL = 0.2
 """The share of the detail that may come from what could as well be a fault."""
 
@@ -76,6 +77,10 @@ def mended(case: Case, is_aimed: bool, clipped: Flags) -> Mended:
     doubt = "a few lone readings dominate, and may be features of the scene or faults"
     account = Mended(case, pictures, _drifts(flawed), lossy=edge_loss.clouds_noise(flawed))
     account = replace(account, doubt=doubt) if doubtful > _MOST_DOUBTFUL else account
+    if flawed.flaw(EDGE_LOSS) and not case.shown.paired.all() and edge_loss.share(flawed) > _BLURRING_LOSS:
+        account = replace(account, doubt="fine masks lose so much light that they may be blurred as well")
+    elif flawed.flaw(EDGE_LOSS) and not (case.sums or case.model.exchangeable):
+        account = replace(account, doubt="without pairs, edge loss can be told from the scene only roughly")
     if (case.sums or case.model.whole) and not case.model.sliding and (spectrum := Spectrum.of(case)).bands:
         account = _filtered(account, spectrum)
     return replace(account, case=levels.without_offset(account.case))

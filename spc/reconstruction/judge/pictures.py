@@ -9,7 +9,7 @@ from spc.core.coloured_noise import ColouredNoise
 from spc.core.measurements import Measurements
 from spc.core.patterns import picked
 from spc.decoders import contest
-from spc.reconstruction.judge.case import Case, Hypothesis
+from spc.reconstruction.judge.case import EDGE_LOSS, Case, Hypothesis
 from spc.reconstruction.judge.flaws import Lamp
 from spc.reconstruction.judge.regression import HINT, Flags, Floats, Indices
 
@@ -54,7 +54,11 @@ class Pictures:
         if hypothesis.direct > 0 and (_is_conclusive(case, hypothesis) or _same_values(case, other)):
             return True
         lead = self.lead(other, case)
-        return not lead.loses if hypothesis.direct > 0 or case.model.dense else lead.wins
+        if hypothesis.direct > 0 or case.model.dense:
+            return not lead.loses
+        # Under an ordered basis, edge loss spoils only a few pixels, and no scene has just those.
+        is_loss = other.flaw(EDGE_LOSS) and not case.flaw(EDGE_LOSS)
+        return lead.nats > 0 if is_loss and hypothesis.stand_in > len(case.shown) / 4 else lead.wins
 
     def lead(self, challenger: Case, incumbent: Case, coloured: ColouredNoise | None = None) -> contest.Lead:
         """Readings that the challenger drops count by their effect on the rest, and each run has a price."""

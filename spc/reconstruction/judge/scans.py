@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from spc.core.result import Finding
-from spc.reconstruction.judge import signals
+from spc.reconstruction.judge import clipping, signals
 from spc.reconstruction.judge.case import Case, Hypothesis
 from spc.reconstruction.judge.flaws import Additive
 from spc.reconstruction.judge.paths import cheapest_path
@@ -20,6 +20,8 @@ _PROVEN = 5.0
 _LEAST_SHIFT = 0.15
 """Lines that are less than this many pixels out of register do a picture no harm."""
 _WHOLE_LINE, _UNRELATED = 0.9, 1.25
+_MENDED = 0.75
+"""Moving lines back must leave under this share of the difference between them."""
 
 
 class Scan:
@@ -137,7 +139,49 @@ def late(case: Case) -> Iterator[Hypothesis]:
     if along_path.sum() > (PROOF if starts_dark or np.ptp(path) else max(2.5 * len(path), rival)):
         lines = np.searchsorted(scan.seams, np.arange(len(case.shown))).clip(max=len(path) - 1)
         changed = np.diff(path, prepend=path[0]) != 0
-        yield Hypothesis(case.retimed(path[lines], ~changed[lines]), PROOF)
+        other = case.retimed(path[lines], ~changed[lines])
+        # Slanted or repeating structure can feign a seam's path, but only a slip tears the lines apart.
+        before, after = (_tears(Scan(each), np.flatnonzero(changed)) for each in (case, other))
+        if (after < _MENDED * before).all():
+            yield Hypothesis(other, PROOF)
+
+
+def _tears(scan: Scan, lines: Indices) -> Floats:
+    """How much the two neighbours of each of these lines differ."""
+    if scan.picture is None:
+        return np.full(len(lines), np.nan)
+    table = np.moveaxis(scan.picture, scan.axis, 1)
+    return np.abs(table.take(lines + 1, 0, mode="clip") - table.take(lines - 1, 0, mode="clip")).sum(axis=1)
+
+
+def dropped(case: Case) -> Iterator[Hypothesis]:
+    """Lone readings that all have one value far from any other, as a logger writes for those it missed."""
+    levels, counts = np.unique(case.values, return_counts=True)
+    for end in (0, -1) if len(levels) > len(case.values) / 2 else ():
+        tied, gap = case.values == levels[end], abs(levels[end] - levels[1 + 3 * end])
+        is_lone = np.count_nonzero(tied[1:] & tied[:-1]) < counts[end] / 2
+        if counts[end] > 2 and is_lone and gap > _PROVEN * spread(Scan(case).steps):
+            message = "Dropout: one value, far from all others, stands for {readings}; left out."
+            yield Hypothesis(case.without("dropout", message, case.places[0, tied]), np.inf)
+
+
+def wrapped(case: Case) -> Iterator[Hypothesis]:
+    """Counts that fill a word, and whose steps add up to one picture if none is over half of it."""
+    size = clipping.word(case)
+    if size is None or case.read.shape[1] > 1 or (grid := Scan(case).grid) is None or not case.usable.all():
+        return
+    picture = np.zeros(grid.shape)
+    picture.flat[grid.cells] = case.read[case.places[0], 0]
+    one, other = (
+        np.unwrap(np.unwrap(picture, axis=axis, period=size), axis=1 - axis, period=size) for axis in (0, 1)
+    )
+    turns = np.rint((one - picture) / size)
+    turns -= np.quantile(turns, 0.01, method="lower")
+    # A target of black and white unwraps too, into a flat picture.
+    if np.mean(np.abs(one - other) > size / 2) < 0.01 and np.ptp(one) > 1.15 * size:
+        read = case.read.copy()
+        read[case.places[0], 0] += size * turns.flat[grid.cells]
+        yield Hypothesis(clipping.unwrapped(case, read, size), PROOF)
 
 
 def misregistration(picture: Floats) -> tuple[float, bool]:
@@ -240,8 +284,10 @@ def reservation(case: Case) -> str | None:
         if not is_steady:
             return f"its {lines} fall out of register part-way, as after a lost reading"
         return f"odd and even {lines} are {abs(shift):.1f} pixels out of register"
+    if not case.lags.any() and _is_torn(np.moveaxis(scan.picture, scan.axis, 1)):
+        return "its lines fall out of step part-way, as after a lost reading"
     if _flies_back(np.moveaxis(scan.picture, scan.axis, 1)):
-        return "its first lines do not fit each other, as when a mirror is still flying back"
+        return "its first line does not fit the next, as when a mirror is still flying back"
     if _has_lone_points(scan.picture):
         return "a few lone readings stand far out of all around them, and may be points of light or spikes"
     return None
@@ -266,10 +312,21 @@ def _steps_in_mid_line(scan: Scan) -> bool:
 
 
 def _flies_back(lines: Floats) -> bool:
-    """Whether the first three lines differ from each other more than any later neighbours do."""
-    first = (lines[:3] - np.roll(lines[:3], 1, axis=0)).std(axis=1)
-    later = np.diff(lines[_MOST_SHIFT:], axis=0).std(axis=1)
-    return bool(len(later) and first.min() > _UNRELATED * later.max())
+    """Whether the first line has a pattern of its own, further from the next than any later one's is."""
+    gaps = np.diff(lines, axis=0).std(axis=1)
+    return bool(
+        len(gaps) > _MOST_SHIFT and min(gaps[0], 2 * lines[0].std()) > _UNRELATED * gaps[_MOST_SHIFT:].max()
+    )
+
+
+def _is_torn(lines: Floats) -> bool:
+    """Whether the lines after some line go on from those before it only when moved by a pixel."""
+    if min(lines.shape) < 2 * _FEWEST_LINES:
+        return False
+    # Two lines on either side each foretell the line between them, whatever the scene's slant.
+    down, up = 2 * lines[1:-3] - lines[:-4], 2 * lines[3:-1] - lines[4:]
+    still, *moved = (np.abs(down - np.roll(up, by, 1))[:, 1:-1].mean(axis=1) for by in (0, 1, -1))
+    return bool((still > 3 * np.maximum(np.minimum(*moved), median(still, 0.25))).any())
 
 
 def _has_lone_points(picture: Floats) -> bool:

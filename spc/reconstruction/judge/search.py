@@ -27,7 +27,14 @@ _LAST_RESORTS: tuple[Proposer, ...] = (
     timing.late_detail,
     timing.out_of_step,
 )
-_OF_SCANS: tuple[Proposer, ...] = clipping.wrapped, scans.humming, scans.late, scans.registered
+_OF_SCANS: tuple[Proposer, ...] = (
+    clipping.wrapped,
+    scans.wrapped,
+    scans.dropped,
+    scans.humming,
+    scans.late,
+    scans.registered,
+)
 _MOST_CORRECTIONS, _MOST_TRIALS = 24, 3
 
 

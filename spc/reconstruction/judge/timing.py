@@ -232,12 +232,18 @@ def out_of_step(case: Case) -> Iterator[Hypothesis]:
         return detail.roughness(shown, values)
 
     starts = np.unique(np.geomspace(1, count // 2, count.bit_length()).astype(int)).tolist()
-    least, start, way = min((roughness(start, way), start, way) for start in starts for way in (-1, 1))
+    ways = (1,) if count == case.model.pixels else (-1, 1)  # A whole basis has lost no reading.
+    least, start, way = min((roughness(start, way), start, way) for start in starts for way in ways)
     if (roughness(start, 0) - least) * count < PROOF:
         return
     for stride in 2 ** np.arange(start.bit_length())[::-1]:
         steps = {min(max(start + step, 1), count - 2) for step in (-stride, 0, stride)}
         least, start = min((roughness(each, way), each) for each in steps)
+    if (
+        way > 0
+        and np.abs(np.diff(case.series[max(start - _SLIP_REACH, 0) : start + _NEAR])).min() > case.swing / 4
+    ):
+        return  # No reading came twice.
     # Roughness places a slip only to within a few rows, and fewer among large values. A prior fills them in.
     reach = min(1 + start // _NEAR // 2, _SLIP_REACH)
     placed = (np.abs(np.arange(count) - start) > reach) | (np.arange(count) == case.model.all_on)
