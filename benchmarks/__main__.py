@@ -8,6 +8,7 @@ AREAS = (
     "boundary",
     "edges",
     "blur",
+    "quoting",
     "solvers",
     "operators",
     "imaging",

@@ -40,7 +40,7 @@ def richardson_lucy(blurred, width, scene):
 
 
 def scores(scene, width, noise):
-    """Of ignoring the blur, of Richardson-Lucy, of the width, and of one 20 % under and over; and error's ratio."""
+    """Of no psf, Richardson-Lucy, the width, and one 20 % under and over; then `error` over the truth."""
     recording = recorded(scene, width, noise)
     plain = spc.reconstruct(recording).image
     known, *wrong = (spc.reconstruct(recording, psf=share * width) for share in (1, 0.8, 1.2))
@@ -58,7 +58,8 @@ def run():
             under, over = (
                 f"{np.mean(each - plain):.1f} (least {np.min(each - plain):.1f})" for each in wrong
             )
-            detail = f"over ignoring it, 20 % under: {under}, over: {over}; error {ratios.min():.2f} to {ratios.max():.2f}"
+            detail = f"over ignoring it, 20 % under: {under}, over: {over}; "
+            detail += f"error {ratios.min():.2f} to {ratios.max():.2f}"
             yield figure(
                 f"Blur {width}, noise {noise}: over Richardson-Lucy",
                 np.mean(known - sharpened),

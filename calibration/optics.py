@@ -21,7 +21,7 @@ _WORST = 0.25
 
 
 def blur(rig: Rig, found: Calibration) -> tuple[float, float] | None:
-    """The width of the Gaussian that blurs the edge in the middle of the frame, and its error; None without one."""
+    """The width of the Gaussian that blurs the frame's middle edge, and its error; None without one."""
     frame = found.upright_shape
     height, width = (min(side, _SIDE) for side in frame)
     region = (frame[0] - height) // 2, (frame[1] - width) // 2, height, width

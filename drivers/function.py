@@ -68,7 +68,7 @@ class FunctionRig(Rig):
 
 
 class OwnRig(OwnCode):
-    """A YAML file's own rig: `expose(mask)` with the keys of `FunctionRig`, or what makes a rig of its keys."""
+    """A YAML file's own rig: `expose(mask)` with the keys of `FunctionRig`, or a maker of rigs."""
 
     def open(self) -> Rig:
         from spc._support import own_code

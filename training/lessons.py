@@ -1,4 +1,4 @@
-"""What the network is taught. Each lesson yields one loss after another, for ever."""
+"""What the network is taught. Each lesson yields the losses of one batch, and each loss makes a step."""
 
 import math
 import random
@@ -12,15 +12,15 @@ from training.scenes import uniform
 from training.sensing import FAMILIES
 
 _PIXELS = 128 * 128  # in one batch of the loop
+_GOOD_ENOUGH = 2e-5  # a squared error, under which a picture has little more to teach
 
 
 def denoising(net, scenes):
     """Remove white noise."""
-    while True:
-        x = scenes.draw(16, 64)
-        level = uniform(x, math.log(0.008), math.log(0.7)).exp()
-        usual = level**2 / (1 + (level / 0.04) ** 1.1)  # so that every level counts alike
-        yield (_errors(net(x + level * torch.randn_like(x), level), x) / usual + 0.1).log().mean()
+    x = scenes.draw(16, 64)
+    level = uniform(x, math.log(0.008), math.log(0.7)).exp()
+    usual = level**2 / (1 + (level / 0.04) ** 1.1)  # so that every level counts alike
+    yield (_errors(net(x + level * torch.randn_like(x), level), x) / usual + 0.1).log().mean()
 
 
 def decoding(net, scenes):
@@ -31,30 +31,36 @@ def decoding(net, scenes):
         clean = torch.rot90(net(turned.contiguous(), level), -step, (2, 3))
         return clean.flip(3) if step % 8 > 3 else clean
 
-    while True:
-        side, lowest, highest = random.choice([(64, 0.04, 0.5), (64, 0.08, 1), (128, 0.008, 0.2)])
-        rate = lowest * (highest / lowest) ** random.random()
-        x = scenes.draw(_PIXELS // side**2, side)
-        sigma = uniform(x, math.log(0.003), math.log(0.3)).exp() * (uniform(x, 0, 1) < 0.5 + rate / 2)
-        forward, inverse, key = random.choice(FAMILIES)(side)
-        rank = key.flatten().argsort().argsort().view(key.shape) / (rate * key.numel())
-        read, held = rank < 1, (rank > 0.3) & (torch.rand(key.shape) < 1 / 8)
-        values = forward(x + sigma * torch.randn_like(x))
-        fits = [_fit(forward, inverse, values, kept) for kept in (read & ~held, read)]
-        pictures = _total_variation(fits[0], x.mean((2, 3), keepdim=True).expand_as(x), rate, sigma)
-        # The noise is seldom known exactly.
-        told = sigma * uniform(x, -0.15, 0.15).exp()
-        for stage, fit in zip((ROUGH, FINE), fits, strict=True):
-            pictures = restore(pictures.detach(), stage, rate, told, fit, denoise)
-            yield (_errors(pictures, x) + 1e-4).log().mean()
+    side, lowest, highest = random.choice([(64, 0.04, 0.5), (64, 0.08, 1.5), (128, 0.008, 0.25)])
+    x, rows = scenes.draw(_PIXELS // side**2, side), random.choice(FAMILIES)(side)
+    rate = 1 if rows.scan else min(lowest * (highest / lowest) ** random.random(), 1)
+    sigma = uniform(x, math.log(0.003), math.log(0.3)).exp()
+    if not rows.scan and rows.gain is None:
+        sigma = sigma * (uniform(x, 0, 1) < 0.5 + rate / 2)
+    rank = rows.key.flatten().argsort().argsort().view(rows.key.shape) / (rate * rows.key.numel())
+    read, held = rank < 1, (rank > 0.3) & (torch.rand(rank.shape) < 1 / 8)
+    values, gain = rows.read(x, sigma), 1 if rows.gain is None else rows.gain
+    fits = [_fit(rows, values, gain * kept) for kept in (read & ~held, read)]
+    pictures = _total_variation(fits[0], x.mean((2, 3), keepdim=True).expand_as(x), rate, sigma)
+    # The noise is seldom known exactly.
+    told = sigma * uniform(x, -0.15, 0.15).exp()
+    for stage, fit in zip((ROUGH, FINE), fits, strict=True):
+        pictures = restore(pictures.detach(), stage, rate, told, fit, denoise)
+        yield (_errors(pictures, x) + _GOOD_ENOUGH).log().mean()
 
 
 def _errors(pictures, scenes):
     return (pictures - scenes).square().mean((1, 2, 3), keepdim=True)
 
 
-def _fit(forward, inverse, values, kept):
-    return lambda pictures, damping: pictures + inverse((values - forward(pictures)) * kept) / (1 + damping)
+def _fit(rows, values, gain):
+    """The loop's data step, which is exact as the rows are orthogonal. Unread ones have no `gain`."""
+
+    def fit(pictures, damping):
+        misfit = values - gain * rows.forward(pictures)
+        return pictures + rows.inverse(misfit * gain / (gain**2 + damping + 1e-9))
+
+    return fit
 
 
 def _total_variation(fit, start, rate, sigma):
@@ -65,9 +71,8 @@ def _total_variation(fit, start, rate, sigma):
     thresholds = np.full(len(start), threshold, np.float32)
     pictures, dual = start, 0 * start
     for _ in range(50):
-        noisy = pictures + 1.7 * (fit(pictures - dual, weight / threshold) - pictures) + dual
-        pictures = torch.from_numpy(prior.shrink(noisy[:, 0].numpy().copy(), thresholds, False, memory))[
-            :, None
-        ]
+        noisy = pictures + 1.7 * (fit(pictures - dual, weight / threshold + 1e-3) - pictures) + dual
+        shrunk = prior.shrink(noisy[:, 0].numpy(force=True).copy(), thresholds, False, memory)
+        pictures = torch.as_tensor(shrunk)[:, None]
         dual = noisy - pictures
     return pictures

@@ -7,12 +7,13 @@ import torch
 
 class Muon:
     def __init__(self, kernels):
-        self._groups = [[k for k in kernels if k.shape == shape] for shape in {k.shape for k in kernels}]
-        self._momenta = [torch.zeros(len(g), len(g[0]), g[0][0].numel()) for g in self._groups]
+        shapes = dict.fromkeys(k.shape for k in kernels)
+        self._groups = [[k for k in kernels if k.shape == shape] for shape in shapes]
+        self.momenta = [torch.zeros(len(g), len(g[0]), g[0][0].numel()) for g in self._groups]
 
     @torch.no_grad()
     def step(self, rate):
-        for group, momentum in zip(self._groups, self._momenta, strict=True):
+        for group, momentum in zip(self._groups, self.momenta, strict=True):
             gradient = torch.stack([kernel.grad for kernel in group]).flatten(2)
             update = gradient.lerp(momentum.lerp_(gradient, 0.05), 0.95)
             tall = update.shape[1] > update.shape[2]

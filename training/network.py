@@ -1,4 +1,4 @@
-"""The denoiser, and its ONNX file, which is both what ships and where training resumes from."""
+"""The denoiser, and its ONNX file, from which training starts and the shipped file is made."""
 
 import io
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import torch
 
-_DRAWN_SHARE = 0.12
+_DRAWN_SHARE, _ALIGNED_SHARE = 0.14, 0.1
 _LETTERS = list("ABCDEFGHKLMNOPRSTUXZ0123456789aegs")
 
 
@@ -53,23 +53,39 @@ def drawn(rng, side=256):
     return image.clip(0, 1)
 
 
+def aligned(rng, side):
+    """Targets as simulations draw them: blocks, gratings and checks, whose edges lie between pixels."""
+    image, cell = np.full((side, side), rng.integers(2), np.float32), rng.choice([1, 1, 2, 4, 8])
+    for shape in range(rng.geometric(0.3)):
+        top, left = cell * rng.integers(-side // 4 // cell, side // cell, 2).clip(0)
+        height, width = cell * np.exp(rng.uniform(0, np.log(2 * side / cell), 2)).astype(int)
+        block = image if shape == 0 and rng.random() < 0.4 else image[top : top + height, left : left + width]
+        stripes = np.indices(block.shape) // rng.choice([2, 2, 3, 4, 4, 5, 6, 7, 8, 12, 16])
+        ruled = block is image or rng.random() < 0.25
+        where = (stripes[0], stripes[1], stripes.sum(0))[rng.integers(3)] % 2 == 0 if ruled else ...
+        block[where] = 1 - block[where] if rng.random() < 0.7 else rng.random()
+    return image
+
+
 class Scenes:
     def __init__(self, folder):
-        self._rng = np.random.default_rng(0)
         self._photos = [
             cv2.imread(str(file), cv2.IMREAD_GRAYSCALE) for file in sorted(Path(folder).iterdir())
         ]
 
     def _crop(self, side):
-        if random.random() < _DRAWN_SHARE:
-            whole, span = drawn(self._rng), side
+        kind, rng = random.random(), np.random.default_rng(random.getrandbits(63))
+        if kind < _ALIGNED_SHARE:
+            whole, span = aligned(rng, side), side
+        elif kind < _ALIGNED_SHARE + _DRAWN_SHARE:
+            whole, span = drawn(rng), side
         else:
             whole = random.choice(self._photos)
             span = min(int(side * 4 ** random.random()), *whole.shape)
         top, left = (random.randint(0, length - span) for length in whole.shape)
         crop = whole[top : top + span, left : left + span] / np.float32(255 if whole.dtype == np.uint8 else 1)
         crop = cv2.resize(crop, (side, side), interpolation=cv2.INTER_AREA)
-        if random.random() < 0.6:  # Few lenses are sharp to the pixel.
+        if random.random() < (0.25 if kind < _ALIGNED_SHARE else 0.6):  # Few lenses are sharp to the pixel.
             crop = cv2.GaussianBlur(crop, (0, 0), random.uniform(0.3, 0.9))
         # A nearly blank crop teaches nothing.
         return np.rot90(crop[:: random.choice([1, -1])], random.randrange(4)) if crop.std() > 0.04 else None
@@ -79,7 +95,7 @@ class Scenes:
         while len(crops) < count:
             if (crop := self._crop(side)) is not None:
                 crops.append(crop)
-        x = torch.from_numpy(np.stack(crops))[:, None].clamp(0, 1)
+        x = torch.as_tensor(np.stack(crops))[:, None].clamp(0, 1)
         contrast = uniform(x, 0.7, 1.25) * torch.where(uniform(x, 0, 1) < 0.15, -1, 1)
         return (x ** uniform(x, -0.4, 0.4).exp() - 0.5) * contrast + 0.5 + uniform(x, -0.1, 0.1)
 

@@ -66,7 +66,7 @@ def passed(optics: Diffraction | Projection, patterns: Patterns) -> Doubles:
 def through_greys(
     patterns: Patterns, image: Doubles, bench: BenchSettings, undone: float
 ) -> tuple[Doubles, Doubles]:
-    """The same for grey patterns whose gamma was taken to be `undone`, and the mirrors' worth that each lights."""
+    """The same for greys whose gamma was taken to be `undone`, and the mirrors' worth that each lights."""
     if not bench.grey:
         patterns.masks()  # Which refuses.
     step, parts = max(_CHUNK_PIXELS // image[..., 0].size, 1), []

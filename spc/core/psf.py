@@ -52,7 +52,7 @@ def variance(kernel: Kernel) -> float:
 
 
 def width_for(spread: float) -> float:
-    """The width whose kernel has this standard deviation. Under a pixel, it is sampled too coarsely to be its own."""
+    """The width whose sampled kernel has this standard deviation. The two differ under a pixel."""
     widths = np.linspace(0.1, 1, 91)
     spreads = [variance(_gaussian(width, (8, 8))) ** 0.5 for width in widths]
     return spread if spread >= 1 else float(np.interp(spread, [0, *spreads], [0, *widths]))

@@ -110,7 +110,7 @@ class Result(Viewable):
         return float(-20 * np.log10(max(share, np.finfo(np.float32).eps)))
 
     def mean(self, mask: ArrayLike) -> tuple[Any, Any]:
-        """The picture's mean where a bool `mask` is true, and its standard error: one of each for each channel.
+        """The picture's mean where a bool `mask` is true, and its standard error, in each channel.
 
         The error counts the pixels' correlations, and is NaN if there is no `error`. NaN pixels are left out.
         """
@@ -136,7 +136,7 @@ class Result(Viewable):
 
     @cached_property
     def arrival(self) -> NDArray[np.float64] | None:
-        """When each pixel's light peaks, in seconds, if the channels are `times`. NaN where it has no peak."""
+        """When each pixel's light peaks, in seconds, if the channels are `times`; NaN without a peak."""
         return None if self.times is None else timing.arrival(self.image, np.array(self.times), self.error)
 
     @cached_property
@@ -146,7 +146,7 @@ class Result(Viewable):
 
     @property
     def mtf50(self) -> float | None:
-        """Where an edge's Gaussian blur and the pixel halve the contrast: cycles a millimetre, or else a pixel."""
+        """Where an edge's blur and the pixel halve the contrast, in cycles a millimetre or else a pixel."""
         if self.edge_width is None:
             return None
         cycles = np.linspace(0, 0.61, 2000)
@@ -155,7 +155,7 @@ class Result(Viewable):
 
     @property
     def edge(self) -> dict[str, float]:
-        """`edge_width` and `line` by name, as far as the readings measured them; with a `pixel_size`, in mm too."""
+        """`edge_width` and `line` by name, as far as measured; with a `pixel_size`, in mm too."""
         error = self.settings.get("edge_width_error")
         width = {} if error is None else {"edge_width": self.edge_width or 0.0, "edge_width_error": error}
         figures = width | (self.line._asdict() if self.line else {})

@@ -13,14 +13,17 @@ _SIGMAS = 3.0
 
 def arrival(cube: Floats, times: Floats, error: Floats | None) -> Floats:
     """The centre of the light above half of each pixel's peak, over its background; NaN without a peak."""
-    pulses = cube - np.median(cube, axis=2, keepdims=True)
+    sharp = cube - np.median(cube, axis=2, keepdims=True)
+    # A pulse as short as a bin has only that bin above half, unless it is widened to its neighbours.
+    padded = np.pad(sharp, ((0, 0), (0, 0), (1, 1)), "edge")
+    pulses = (padded[..., :-2] + padded[..., 2:]) / 4 + sharp / 2
     places, peaks = np.arange(len(times)), pulses.max(axis=2, keepdims=True)
     # Only the bins that join the peak count, so a second surface does not draw the time towards it.
     stretches = np.cumsum(pulses <= peaks / 2, axis=2)
     own = stretches == np.take_along_axis(stretches, pulses.argmax(axis=2)[..., None], axis=2)
     weights = np.maximum(pulses - peaks / 2, 0) * own + 1e-300
     centres = np.interp(weights @ places / weights.sum(axis=2), places, times)
-    return np.where(_has_peak(pulses, error), centres, np.nan)
+    return np.where(_has_peak(sharp, error), centres, np.nan)
 
 
 def lifetime(cube: Floats, times: Floats, error: Floats | None) -> Floats:

@@ -33,7 +33,7 @@ class Stack(Protocol):
 
 
 class Sensing:
-    """The values that `patterns` read from `flat * blurred image`, without a matrix of floats for binary patterns.
+    """The values that `patterns` read from `flat * blurred image`. Binary ones need no matrix of floats.
 
     Channels come first: images are (channels, height, width) and values are (channels, patterns).
     Products of float32 stay float32; anything else is worked in float64.

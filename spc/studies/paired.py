@@ -13,7 +13,7 @@ from spc.studies.summary import ENDS, resampled, setting
 
 
 class Difference(NamedTuple):
-    """The mean PSNR of a `method` less that of the `baseline`, its 95 % interval, and the trials that it won."""
+    """The mean PSNR of a `method` less that of the `baseline`, its 95 % interval, and its wins."""
 
     setting: str
     budget: str

@@ -27,7 +27,8 @@ def command(
         typer.Option(
             metavar="FILE[:NAME]",
             help="The same formats, a TIFF stack, a folder of images or of exported masks, or a name: "
-            "hadamard, walsh, paley, walsh2d, sequency, cake-cutting, russian-doll, origami, raster, haar or fourier.",
+            "hadamard, walsh, paley, walsh2d, sequency, cake-cutting, russian-doll, origami, "
+            "raster, haar or fourier.",
         ),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="New folder for the recording.")],

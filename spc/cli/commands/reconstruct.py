@@ -33,7 +33,8 @@ Psf = Annotated[
     str | None,
     typer.Option(
         metavar="WIDTH|FILE",
-        help="The blur to undo: a Gaussian's standard deviation in pixels, or a picture of a point. 0 overrules a calibration's.",
+        help="The blur to undo: a Gaussian's standard deviation in pixels, or a picture of a point. "
+        "0 overrules a calibration's.",
     ),
 ]
 Reference = Annotated[Path | None, typer.Option(metavar="RUN", help="A blank, by whose picture to divide.")]

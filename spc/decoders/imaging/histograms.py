@@ -62,14 +62,11 @@ def contested(measurements: Measurements, incumbent: Callable[[Measurements], Re
 def _counts(measurements: Measurements) -> tuple[Singles, float]:
     """Shaped (height, width, bins), and the reading of one photon."""
     assert measurements.noise_law is not None
-    rows, columns = measurements.each(lambda stack: stack.extents()).T[:2]
-    counts = np.empty((*measurements.shape, measurements.values.shape[1]), np.float32)
     photon = float(measurements.values[measurements.values > 0].min())
     photon = (
         photon if photon > measurements.noise_law[1].mean() / 2 else float(measurements.noise_law[1].mean())
     )
-    counts[rows, columns] = measurements.values / photon
-    return counts, photon
+    return (measurements.values / photon).astype(np.float32)[photons.places(measurements)], photon
 
 
 def _cleaned(counts: Singles) -> tuple[Floats, float]:

@@ -5,7 +5,8 @@ estimate of the error takes the place of held-out readings, and weighs the netwo
 """
 
 import numpy as np
-from scipy.ndimage import gaussian_filter, grey_opening
+from numpy.typing import NDArray
+from scipy.ndimage import distance_transform_edt, gaussian_filter, grey_opening
 from scipy.optimize import nnls
 
 from spc.core.measurements import Floats, Measurements
@@ -20,6 +21,7 @@ _LEVELS, _WEIGHTS = (0.55, 0.8), (0.5, 1.0)
 _TV_ROUNDS, _NUDGE = 12, 0.1
 _ENOUGH_LOOKS = 1 << 17
 """The network sees a picture in up to four orientations, until it has seen so many pixels."""
+_FEWEST_READ = 0.95
 _DARKEST = 2 * (3 / 8) ** 0.5
 _POINT, _GROUND_BLUR = 3.5, 3.0
 """A pixel that stands so many sigmas out of its surroundings is a point of light."""
@@ -34,21 +36,28 @@ def suits(measurements: Measurements) -> bool:
 
 
 def is_counted_scan(measurements: Measurements) -> bool:
-    """Whether each pixel was read alone and once, under known shot noise."""
+    """Whether nearly every pixel was read, alone and once, under known shot noise."""
     law, shape, pixels = measurements.noise_law, measurements.shape, np.prod(measurements.shape)
-    if law is None or not (law[1] > 0).all() or len(measurements) != pixels or measurements.psf is not None:
+    is_whole = _FEWEST_READ * pixels <= len(measurements) <= pixels
+    if law is None or not (law[1] > 0).all() or not is_whole or measurements.psf is not None:
         return False
     boxes = measurements.each(lambda stack: stack.extents())
     return bool((boxes[:, 2:] == 1).all() and np.bincount(boxes[:, 0] * shape[1] + boxes[:, 1]).max() == 1)
+
+
+def places(measurements: Measurements) -> NDArray[np.intp]:
+    """For each pixel of such a scan, the number of its value or, if it was left out, of the nearest."""
+    rows, columns = measurements.each(lambda stack: stack.extents()).T[:2]
+    numbers = np.full(measurements.shape, -1)
+    numbers[rows, columns] = np.arange(len(measurements))
+    return numbers[tuple(distance_transform_edt(numbers < 0, return_distances=False, return_indices=True))]
 
 
 def entered(measurements: Measurements) -> Candidate:
     """The picture, with the residuals that it would leave on readings that it had not seen."""
     assert measurements.noise_law is not None
     dark, photon = measurements.noise_law[:, :, None, None]
-    rows, columns = measurements.each(lambda stack: stack.extents()).T[:2]
-    light = np.empty((len(photon), *measurements.shape))
-    light[:, rows, columns] = measurements.values.T
+    light = measurements.values.T[:, places(measurements)]
     # Read noise acts as a background of as many photons as give the same variance.
     background = dark / photon**2
     roots = 2 * np.sqrt((light / photon + background + 3 / 8).clip(0))

@@ -20,9 +20,9 @@ class Pass:
     last: float
 
 
-ROUGH = Pass(6, 3.8, 1.1)
+ROUGH = Pass(5, 3.8, 1.2)
 """From the picture of a convex prior."""
-FINE = Pass(14, 2.0, 0.7)
+FINE = Pass(11, 1.9, 0.7)
 """From the rough picture."""
 
 

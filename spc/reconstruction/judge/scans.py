@@ -213,8 +213,9 @@ def misregistration(picture: Floats) -> tuple[float, bool]:
     misfit = moved(whole) - around
     own, others = (moved(whole + 1) - moved(whole - 1)) / 2, np.gradient(around, axis=1) * sides[:, None]
     pulls, stiffness = np.sum(misfit * (own + others), axis=1) / 2, np.sum(own * others)
-    is_proven = abs(pulls.sum()) > _PROVEN * np.sqrt(2) * pulls.std() * np.sqrt(len(rows)) and stiffness > 0
-    fraction = float(np.clip(-pulls.sum() / stiffness * 0.75, -0.6, 0.6)) if is_proven else 0.0
+    # Only lines in register have the benefit of the doubt. A whole pixel is no likelier than any other shift.
+    is_out = whole or abs(pulls.sum()) > _PROVEN * np.sqrt(2) * pulls.std() * np.sqrt(len(rows))
+    fraction = float(np.clip(-pulls.sum() / stiffness * 0.75, -0.6, 0.6)) if is_out and stiffness > 0 else 0.0
     return whole + fraction * (abs(fraction) > _LEAST_SHIFT), True
 
 
