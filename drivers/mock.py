@@ -1,6 +1,7 @@
 """A simulated rig."""
 
 import hashlib
+import time
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from math import hypot
@@ -16,6 +17,8 @@ from spc.core.labels import labelled
 from spc.core.recording import Recording
 from spc.core.rig import SATURATED, Batch, Readings, Rig, RigInfo
 
+_PART_SECONDS = 0.02
+
 
 class MockRig(Rig):
     """0/1 mirrors in front of `scene`. Each lit mirror adds its own N(0, noise^2), as in the paper.
@@ -24,6 +27,7 @@ class MockRig(Rig):
     `{"preset": "lab", "lag": 2}`.
     A measured `illumination` (height, width) takes the place of its beam.
     `wavelengths` are those of the scene's channels, in nanometres, or `times` in seconds.
+    In `real_time`, each exposure takes as long as on the bench.
     """
 
     simulated = True
@@ -39,9 +43,10 @@ class MockRig(Rig):
         wavelengths: ArrayLike | None = None,
         times: ArrayLike | None = None,
         pixel_size: float | str | None = None,
+        real_time: bool = False,
     ) -> None:
         self._scene = image = scenes.as_scene(scene)
-        self._elapsed = 0.0
+        self._elapsed, self.real_time = 0.0, real_time
         self.bench = model = Bench(image, bench, noise, seed, illumination)
         setup = f"scene {_digest(image.tobytes())}, noise {float(noise)}, seed {seed}"
         self.info = RigInfo(_name(model), model.shape, model.channels, setup, model.full_scale)
@@ -53,8 +58,17 @@ class MockRig(Rig):
         return self._scene
 
     def expose(self, batch: Batch) -> Iterator[Readings]:
-        self._elapsed += self._bench_seconds(batch)
-        yield self.bench.expose(batch.patterns, batch.start, batch.gamma)
+        began, seconds = time.monotonic(), self._bench_seconds(batch)
+        self._elapsed += seconds
+        readings = self.bench.expose(batch.patterns, batch.start, batch.gamma)
+        if not self.real_time:
+            yield readings
+            return
+        step = int(len(readings) * _PART_SECONDS / seconds) + 1
+        for start in range(0, len(readings), step):
+            due = began + seconds * min((start + step) / len(readings), 1)
+            time.sleep(max(due - time.monotonic(), 0))
+            yield readings[start : start + step]
 
     def _bench_seconds(self, batch: Batch) -> float:
         return batch.patterns.exposures * self.bench.settings.exposure

@@ -51,6 +51,7 @@ class MockSettings:
     """A `film` takes the place of the scene, and each of its pictures lasts for `hold` exposures.
 
     The scene or film is resized to `shape`. With `colour`, a picture gives three channels.
+    In `real_time`, each exposure takes as long as on the bench.
     """
 
     scene: Annotated[Path | DrawnScene | None, BeforeValidator(_scene)] = None
@@ -62,6 +63,7 @@ class MockSettings:
     hold: Count | None = None
     shape: tuple[Count, Count] | None = None
     colour: bool = False
+    real_time: bool = False
     wavelengths: tuple[Positive, ...] | None = None
 
     def __post_init__(self) -> None:
@@ -78,7 +80,7 @@ class MockSettings:
 
     def open(self) -> MockRig:
         rig = self._unlabelled()
-        rig.info = labelled(rig.info, self.wavelengths)
+        rig.info, rig.real_time = labelled(rig.info, self.wavelengths), self.real_time
         return rig
 
     def _unlabelled(self) -> MockRig:

@@ -52,7 +52,7 @@ _Loader.add_implicit_resolver(
 
 
 def read(path: Path, cls: type[T]) -> T:
-    """Read the file at `path` as the settings class `cls`."""
+    """Read the file at `path` as the settings class `cls`, or as it stands if that is `dict`."""
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise InputError("it is over 1 MB, too large for a settings file")

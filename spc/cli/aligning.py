@@ -23,7 +23,7 @@ def run(rig: Rig, views: Sequence[str], first: str, cells: int, seconds: float |
     view_of_key = {str(number): view for number, view in enumerate(views, 1)}
     legend = ", ".join([*(f"{key} {view}" for key, view in view_of_key.items()), "Q quit"])
     newest: deque[Panel] = deque(maxlen=1)
-    panels, status = _panels(rig, first, cells), ""
+    panels, status = panels_of(rig, first, cells), ""
     with (
         viewing("spc align", png, lambda: newest.pop() if newest else None, Panel.draw) as keys,
         suppress(KeyboardInterrupt),
@@ -41,11 +41,11 @@ def run(rig: Rig, views: Sequence[str], first: str, cells: int, seconds: float |
             if key in _QUIT or time.monotonic() >= end:
                 break
             if key in view_of_key:
-                panels = _panels(rig, view_of_key[key], cells)
+                panels = panels_of(rig, view_of_key[key], cells)
     print(status)
 
 
-def _panels(rig: Rig, view: str, cells: int) -> Iterator[Panel]:
+def panels_of(rig: Rig, view: str, cells: int) -> Iterator[Panel]:
     if view == "focus":
         return alignment.focus(rig, cells)
     return alignment.levels(view, rig, rig.hold if isinstance(rig, DmdRig) else None)

@@ -1,20 +1,17 @@
 """What `spc capture` does around the capture loop: announce, show progress, report."""
 
 import sys
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 from spc import scenes
 from spc.acquisition.loop import Watcher, capture
-from spc.acquisition.programme import checked_takes
 from spc.cli import experiment as experiments
 from spc.cli.progress import progress_bar
-from spc.core.calibration import Calibration
-from spc.core.labels import labelled
 from spc.core.recording import Frames
 from spc.core.rig import Rig
 from spc.errors import InputError
-from spc.files.plan_kinds import plan_for
 from spc.plans.base import Plan, first_batch
 from spc.storage.journal import Journal
 
@@ -26,21 +23,21 @@ def run(
     live: bool,
     extend: bool = False,
     notes: dict[str, str] | None = None,
+    watchers: Sequence[Watcher] = (),
 ) -> None:
     experiment = experiments.read(file)
     if experiment.plan is None:
         raise InputError(f"{file}: 'plan' is missing, as in plan: {{kind: columns, budget: 1024}}.")
-    calibration = Calibration.load(experiment.calibration) if experiment.calibration else None
+    options = experiment.options()
+    options["notes"] = options["notes"] | (notes or {})
     with ExitStack() as stack:
-        rig = stack.enter_context(experiment.rig.open())
-        rig.info = labelled(rig.info, experiment.wavelengths, experiment.times, experiment.pixel_size)
-        plan = plan_for(experiment.plan, rig.info.shape)
-        # Timing runs the plan, and a user's own may keep state, so it gets one of its own.
-        frames, repeats = checked_takes(experiment.frames, experiment.repeats)
+        rig = stack.enter_context(experiment.open())
+        plan, frames, repeats = experiment.plan_on(rig), options["frames"], options["repeats"]
         takes = None if frames == "endless" else int(frames or repeats)
-        print(_announcement(rig, plan_for(experiment.plan, rig.info.shape), takes, frames), flush=True)
+        # Timing runs the plan, and a user's own may keep state, so it gets one of its own.
+        print(_announcement(rig, experiment.plan_on(rig), takes, frames), flush=True)
         progress = stack.enter_context(progress_bar("exposures", takes and takes * plan.exposures))
-        watchers: list[Watcher] = [lambda journal: progress(journal.exposures)]
+        watchers = [*watchers, lambda journal: progress(journal.exposures)]
         if live:
             from spc.live.capture import live_view
 
@@ -51,18 +48,7 @@ def run(
                 watcher(journal)
 
         try:
-            recording = capture(
-                rig,
-                plan,
-                output,
-                frames=frames,
-                repeats=repeats,
-                resume=resume,
-                extend=extend,
-                calibration=calibration,
-                watch=watch,
-                notes=(experiment.notes or {}) | (notes or {}),
-            )
+            recording = capture(rig, plan, output, resume=resume, extend=extend, watch=watch, **options)
         except KeyboardInterrupt:
             print(f"Stopped. The readings so far are in {output}; --resume goes on.", file=sys.stderr)
             raise

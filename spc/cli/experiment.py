@@ -1,5 +1,7 @@
 """The experiment file: a rig, a plan and perhaps a calibration."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,10 +11,13 @@ from drivers.kinds import AnyRig
 from spc._support import yaml_files
 from spc._support.settings import Count, Positive, settings
 from spc.acquisition.programme import checked_takes
-from spc.core.labels import metres
+from spc.core.calibration import Calibration
+from spc.core.labels import labelled, metres
 from spc.core.notes import checked_notes
+from spc.core.rig import Rig
 from spc.errors import InputError
-from spc.files.plan_kinds import AnyPlan
+from spc.files.plan_kinds import AnyPlan, plan_for
+from spc.plans.base import Plan
 
 
 @settings
@@ -35,6 +40,22 @@ class Experiment:
         except InputError as error:
             raise InputError(str(error).removesuffix(".")) from None  # The file's reader ends the sentence.
 
+    @contextmanager
+    def open(self) -> Iterator[Rig]:
+        """The rig, with this file's labels."""
+        with self.rig.open() as rig:
+            rig.info = labelled(rig.info, self.wavelengths, self.times, self.pixel_size)
+            yield rig
 
-def read(path: Path) -> Experiment:
-    return yaml_files.read(path, Experiment)
+    def options(self) -> dict[str, Any]:
+        """The keyword arguments of `spc.capture` that this file gives."""
+        frames, repeats = checked_takes(self.frames, self.repeats)
+        calibration = Calibration.load(self.calibration) if self.calibration else None
+        return {"frames": frames, "repeats": repeats, "calibration": calibration, "notes": self.notes or {}}
+
+    def plan_on(self, rig: Rig) -> Plan:
+        return plan_for(self.plan, rig.info.shape)
+
+
+def read(path: Path | str) -> Experiment:
+    return yaml_files.read(Path(path), Experiment)

@@ -194,6 +194,24 @@ class Calibration:
         """How many earlier exposures reach into a reading by more than a part in 10^12."""
         return self.lag + (int(np.ceil(-12 / np.log10(self.settling))) if self.settling else 0)
 
+    @property
+    def corrections(self) -> list[str]:
+        """What decoding undoes by this calibration, in words."""
+        sizes = {
+            "the dark level": True,
+            f"a lag of {self.lag}": self.lag,
+            f"settling of {self.settling:.1%}": self.settling,
+            "the detector's curve": self.compression or self.power != 1,
+            "an inverted signal": self.inverted,
+            "light from dark mirrors": self.contrast,
+            "uneven light": self.flat_field,
+            "dead channels": self.dead_channels,
+            f"a blur of {self.blur or 0:.2f} pixels": self.blur,
+            f"a gamma of {self.gamma or 1:.2f}": self.gamma,
+            "the orientation": self.orientation not in (None, "upright"),
+        }
+        return [name for name, size in sizes.items() if size]
+
     def check(self, rig: RigInfo) -> None:
         """Refuse a rig other than the one that was calibrated."""
         mine, theirs = (self.rig, *self.shape, np.size(self.dark)), (rig.name, *rig.shape, rig.channels)

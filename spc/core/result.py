@@ -64,6 +64,7 @@ class Result(Viewable):
     times:        of the channels, in seconds, likewise.
     pixel_size:   in metres, likewise.
     summing:      from weights and `error`, the standard error of their sum over the picture, in each channel.
+    frame_uncertainty:  works out `frame_errors` from the frames, when those are first asked for.
     region:       (top, left, height, width) of what was measured, if that is not the whole frame.
     """
 
@@ -88,6 +89,16 @@ class Result(Viewable):
     times: tuple[float, ...] | None = None
     pixel_size: float | None = None
     summing: Callable[[NDArray[np.float64], NDArray[np.float64]], NDArray[np.float64]] | None = None
+    frame_uncertainty: Callable[[NDArray[np.float64]], NDArray[np.float64]] | None = None
+
+    @cached_property
+    def frame_errors(self) -> NDArray[np.float64] | None:
+        """Every frame's standard error, shaped as `frames`. It takes about as long again as they did."""
+        if self.frames is None or self.frame_uncertainty is None or self.error is None:
+            return None
+        errors = self.frame_uncertainty(self.frames)
+        errors[-1] = self.error
+        return errors
 
     @cached_property
     def error(self) -> NDArray[np.float64] | None:
@@ -174,9 +185,10 @@ class Result(Viewable):
 
     def __getstate__(self) -> dict[str, Any]:
         """Once the error is known, the measurements behind it need not travel with the result."""
-        if vars(self).get("error") is None:
-            return vars(self)
-        return vars(self) | {"uncertainty": Known(self.image, self.error)}
+        state = vars(self) | {"frame_uncertainty": None}
+        if state.get("error") is None:
+            return state
+        return state | {"uncertainty": Known(self.image, self.error)}
 
     def __repr__(self) -> str:
         headline = f"<Result {self.method}, {self.verdict}, {'x'.join(map(str, self.image.shape))}"

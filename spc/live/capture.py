@@ -1,6 +1,6 @@
 """`spc capture --live`: the picture as it forms."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -29,12 +29,12 @@ def live_view(png: Path) -> Iterator[Watcher]:
 
     It only notes the journal: the rest happens elsewhere. The last picture is always left in `png`.
     """
-    growth = _Growth()
+    growth = Growth()
     with viewing("spc capture", png, growth.take, Painter()):
         yield growth.watch
 
 
-class _Growth:
+class Growth:
     """Hands out a capture piece by piece, as recordings of only the blocks and readings that are new."""
 
     def __init__(self) -> None:
@@ -43,6 +43,11 @@ class _Growth:
 
     def watch(self, journal: Journal) -> None:
         self._journal = journal
+
+    @staticmethod
+    def joined(pieces: Sequence[Recording]) -> Recording:
+        blocks = tuple(block for piece in pieces for block in piece.blocks)
+        return replace(pieces[-1], blocks=blocks, raw=Readings.join([piece.raw for piece in pieces]))
 
     def take(self) -> Recording | None:
         if self._journal is None or self._journal.exposures <= self._exposures:
@@ -78,23 +83,25 @@ class Painter:
         return FilmPainter()
 
     def __call__(self, piece: Recording) -> Image.Image | None:
+        panel = self.panel(piece)
+        return panel and panel.draw()
+
+    def panel(self, piece: Recording) -> Panel | None:
         if piece.manifest.frames:
             return self._film(piece)
-        if earlier := self._so_far:
-            raw = Readings.join([earlier.raw, piece.raw])
-            piece = replace(piece, blocks=earlier.blocks + piece.blocks, raw=raw)
-        self._so_far = recording = piece
+        self._so_far = recording = Growth.joined([self._so_far, piece]) if self._so_far else piece
+        done, budget = recording.measurements, recording.manifest.plan["budget"] * recording.manifest.repeats
         try:
-            image = self._preview(recording)
+            learned = self._preview.learned(recording)
+            image = self._preview(recording) if learned is None else learned
         except SpcError:  # Too few readings yet.
             return None
-        done, budget = recording.measurements, recording.manifest.plan["budget"] * recording.manifest.repeats
         saturated = int((recording.raw.flags & SATURATED).sum())
-        line = f"preview from {done:,} of {budget:,} measurements"
+        line = f"{'preview' if learned is None else 'learned'} from {done:,} of {budget:,} measurements"
         # A decoder would make up the part of the frame that a raster has yet to reach.
-        scanning = recording.manifest.plan["kind"] == "raster" and done < budget
-        if not scanning and (decoded := self._decoding(recording, last=done >= budget)):
+        is_due = done >= budget or (learned is None and recording.manifest.plan["kind"] != "raster")
+        if is_due and (decoded := self._decoding(recording, last=done >= budget)):
             image = decoded.result.image
             line = f"{decoded.result.method} from {decoded.measurements:,} of {budget:,} measurements"
         line += f", {saturated:,} SATURATED" if saturated else ""
-        return Panel(image, [line], meter=done / budget, alarm=saturated > 0).draw()
+        return Panel(image, [line], meter=done / budget, alarm=saturated > 0)

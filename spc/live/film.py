@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-from PIL import Image
-
 from spc.core.recording import Block, Recording
 from spc.core.rig import SATURATED, Readings
 from spc.errors import SpcError
@@ -25,7 +23,7 @@ class FilmPainter:
         self._raws: list[Readings] = []
         self._dropped, self._drawn = 0, -1
 
-    def __call__(self, piece: Recording) -> Image.Image | None:
+    def __call__(self, piece: Recording) -> Panel | None:
         film = replace(piece, blocks=self._blocks + piece.blocks, raw=Readings.join([*self._raws, piece.raw]))
         if (old := film.takes - 2) > 0:
             self._dropped, length = self._dropped + old, film.take_length
@@ -50,4 +48,4 @@ class FilmPainter:
         total = frames if isinstance(frames, int) else None
         line = f"frame {max(newest, 1):,}{f' of {total:,}' if total else ''}, by {result.method} alone"
         meter = newest / total if total else None
-        return Panel(result.image, [line + ", SATURATED" * saturated], meter=meter, alarm=saturated).draw()
+        return Panel(result.image, [line + ", SATURATED" * saturated], meter=meter, alarm=saturated)

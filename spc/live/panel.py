@@ -25,7 +25,7 @@ class Panel:
     def draw(self) -> Image.Image:
         rows = len(self.lines) + (self.meter is not None)
         canvas = Image.new("RGB", (_SIDE + 2 * _MARGIN, _SIDE + 3 * _MARGIN + rows * _LINE), _BACKGROUND)
-        picture = _enlarged(_stretched(self.image))
+        picture = _enlarged(stretched(self.image))
         left, top = (_MARGIN + (_SIDE - side) // 2 for side in picture.size)
         canvas.paste(picture, (left, top))
         pen, top = ImageDraw.Draw(canvas), _SIDE + 2 * _MARGIN
@@ -43,8 +43,9 @@ def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     return ImageFont.load_default(15)
 
 
-def _stretched(image: NDArray[Any]) -> Image.Image:
+def stretched(image: NDArray[Any]) -> Image.Image:
     """From black to white (or in colour, for three channels) over the image's own range."""
+    image = np.nan_to_num(np.abs(image) if np.iscomplexobj(image) else image)
     if image.ndim == 3 and image.shape[2] != 3:
         image = image.sum(axis=2)
     low, high = (0, 1) if image.dtype == bool else (image.min(), image.max())

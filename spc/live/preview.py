@@ -12,6 +12,7 @@ from spc.core.recording import Recording
 from spc.core.regions import inside
 from spc.decoders.edges import map as steps
 from spc.decoders.imaging import linear
+from spc.live.running import Running
 from spc.reconstruction.judge import examine
 from spc.reconstruction.measuring import assemble, corrections, light
 
@@ -29,13 +30,10 @@ class Preview:
         self._sum = np.zeros(())
         self._summed = self._next_exposure = 0
         self._lag = self._diagnosed = 0
+        self._running = Running()
 
     def __call__(self, recording: Recording) -> NDArray[np.float64]:
-        recording = inside(recording)
-        if corrections(recording) is None:
-            self._follow_lag(recording)
-            calibration = with_lag(None, recording.manifest.rig, self._lag)
-            recording = replace(recording, manifest=replace(recording.manifest, calibration=calibration))
+        recording = self._timed(recording)
         kind = recording.manifest.plan["kind"]
         if kind in _WHOLE_FRAME_PLANS and recording.manifest.plan.get("pairs", True):
             image = self._back_project(recording)
@@ -43,8 +41,25 @@ class Preview:
             image = steps.decode(assemble(recording)).image
         else:
             image = _scanned(recording)
-        orientation = recording.calibration.orientation if recording.calibration else None
-        return upright(image, orientation or "upright")
+        return _upright(image, recording)
+
+    def learned(self, recording: Recording) -> NDArray[np.float64] | None:
+        """The network's picture, if it suits the plan and can keep up."""
+        recording = self._timed(recording)
+        is_scan = recording.manifest.plan["kind"] in ("raster", *_BOUNDARY_PLANS)
+        if is_scan or not Running.suits(recording.shape, recording.channels):
+            return None
+        image = self._running(assemble(recording))
+        return None if image is None else _upright(image, recording)
+
+    def _timed(self, recording: Recording) -> Recording:
+        """Its region alone, and with the lag that its first readings show if none is known."""
+        recording = inside(recording)
+        if corrections(recording) is not None:
+            return recording
+        self._follow_lag(recording)
+        calibration = with_lag(None, recording.manifest.rig, self._lag)
+        return replace(recording, manifest=replace(recording.manifest, calibration=calibration))
 
     def _follow_lag(self, recording: Recording) -> None:
         """See how far the judge moves the first readings, and start afresh if that has changed."""
@@ -73,6 +88,10 @@ class Preview:
             for _ in range(2):
                 image = uniform_filter(image, (width, width, 1))
         return image
+
+
+def _upright(image: NDArray[np.float64], recording: Recording) -> NDArray[np.float64]:
+    return upright(image, (recording.calibration and recording.calibration.orientation) or "upright")
 
 
 def _scanned(recording: Recording) -> NDArray[np.float64]:

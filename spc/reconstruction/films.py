@@ -12,7 +12,7 @@ import numpy as np
 
 from spc.core.measurements import Floats, Measurements
 from spc.core.recording import Recording
-from spc.core.result import Result, Verdict
+from spc.core.result import Known, Result, Verdict
 from spc.decoders.edges.samples import orientation
 from spc.decoders.imaging.hold_out import FEWEST_READINGS
 from spc.decoders.imaging.lattice import Lattice
@@ -43,7 +43,7 @@ def reconstruct(
     takes, film, done = Takes(recording, "frame"), None, 0
     verdicts: set[Verdict] = set()
     notes: dict[str, list[int]] = {}
-    for number, result in _decoded(_measured(takes, measure), alone, together):
+    for number, result in _decoded(_measured(takes, measure), alone, together, _jointly):
         film = _room((len(takes), *result.image.shape)) if film is None else film
         film[done:number], film[number] = film[done - 1] if done else result.image, result.image
         if done < number:
@@ -64,10 +64,33 @@ def reconstruct(
     return replace(
         result,
         frames=film,
+        frame_uncertainty=partial(_errors, recording, measure, alone, together),
         verdict="unchecked" if unchecked else "supported" if "supported" in verdicts else "empty",
         findings=takes.findings(),
         notes=tuple(said),
     )
+
+
+def _errors(
+    recording: Recording,
+    measure: Callable[[Recording], Measurements],
+    alone: Callable[[Measurements], Result],
+    together: bool,
+    film: Floats,
+) -> Floats:
+    """Of each frame, or NaN for one without. They are measured again, as a long film could not keep them."""
+    from spc.decoders.film import joint
+
+    def jointly(window: list[tuple[int, Measurements]]) -> Iterator[Result]:
+        numbers, measured = zip(*window, strict=True)
+        for number, error in zip(numbers, joint.errors(measured, film[list(numbers)]), strict=True):
+            yield Result(film[number], "film", uncertainty=Known(film[number], error))
+
+    errors = _room(film.shape)
+    errors[:] = np.nan
+    for number, result in _decoded(_measured(Takes(recording, "frame"), measure), alone, together, jointly):
+        errors[number] = np.nan if result.error is None else result.error
+    return errors
 
 
 def _measured(
@@ -90,8 +113,18 @@ def _measured(
 
 
 def _decoded(
-    measured: Iterable[tuple[int, Measurements]], alone: Callable[[Measurements], Result], together: bool
+    measured: Iterable[tuple[int, Measurements]],
+    alone: Callable[[Measurements], Result],
+    together: bool,
+    jointly: Callable[[list[tuple[int, Measurements]]], Iterable[Result]],
 ) -> Iterator[Decoded]:
+    def of_window(window: list[tuple[int, Measurements]], kept: slice) -> list[Decoded]:
+        from spc.decoders.film import joint
+
+        if len(window) == 1 or not joint.helps([measurements for _, measurements in window]):
+            return [(number, alone(measurements)) for number, measurements in window[kept]]
+        return [(number, result) for (number, _), result in zip(window, jointly(window), strict=True)][kept]
+
     for lattice, run in groupby(measured, lambda each: together and _shared_lattice(each[1])):
         if not lattice:
             yield from ((number, alone(measurements)) for number, measurements in run)
@@ -100,9 +133,9 @@ def _decoded(
         margin = min(_MARGIN, size // 3)
         window, first = list(islice(run, size)), 0
         while following := list(islice(run, size - 2 * margin)):
-            yield from _jointly(window, slice(first, size - margin), alone)
+            yield from of_window(window, slice(first, size - margin))
             window, first = window[size - 2 * margin :] + following, margin
-        yield from _jointly(window, slice(first, None), alone)
+        yield from of_window(window, slice(first, None))
 
 
 def _shared_lattice(measurements: Measurements) -> tuple[int, ...] | None:
@@ -115,21 +148,16 @@ def _shared_lattice(measurements: Measurements) -> tuple[int, ...] | None:
     return None if measurements.verdict == "empty" else (channels, *Lattice(measurements, local=True).shape)
 
 
-def _jointly(
-    window: list[tuple[int, Measurements]], kept: slice, alone: Callable[[Measurements], Result]
-) -> list[Decoded]:
+def _jointly(window: list[tuple[int, Measurements]]) -> Iterator[Result]:
     from spc.decoders.film import joint
 
-    film, results = [measurements for _, measurements in window], []
-    if len(film) == 1 or not joint.helps(film):
-        return [(number, alone(measurements)) for number, measurements in window[kept]]
-    for place, ((number, measurements), image) in enumerate(zip(window, joint.decode(film), strict=True)):
+    film = [measurements for _, measurements in window]
+    for place, (measurements, image) in enumerate(zip(film, joint.decode(film), strict=True)):
         # Copies of the measurements have none of their caches, which could not be pickled.
         recent = [replace(each) for each in film[max(place - _MARGIN - 1, 0) : place + 1]]
         uncertainty = partial(joint.error, recent, image) if place else None
         result = Result(image, "film", {"window": len(film)}, uncertainty=uncertainty)
-        results.append((number, audited(result, measurements)))
-    return results[kept]
+        yield audited(result, measurements)
 
 
 def _room(shape: tuple[int, ...]) -> Floats:

@@ -21,6 +21,7 @@ def labelled(result: Result, rig: RigInfo) -> Result:
         image=_joined(result.image),
         frames=None if result.frames is None else _joined(result.frames),
         uncertainty=result.uncertainty and parts.error,
+        frame_uncertainty=result.frame_uncertainty and parts.frame_errors,
         summing=result.summing and parts.error_of_sum,
     )
 
@@ -41,6 +42,9 @@ class _Parts:
         assert self.real.uncertainty is not None
         error = self.real.uncertainty(np.ascontiguousarray(np.atleast_3d(image)).view(float))
         return None if error is None else np.abs(_joined(error))
+
+    def frame_errors(self, frames: NDArray[Any]) -> Floats:
+        return np.abs(_joined(np.asarray(self.real.frame_errors)))
 
     def error_of_sum(self, weights: NDArray[Any], error: Floats) -> Floats:
         assert self.real.summing is not None and self.real.error is not None

@@ -38,6 +38,7 @@ def divided(sample: Result, blank: Result) -> Result:
         ),
         notes=(*sample.notes, *(f"Blank: {note}" for note in blank.notes), *[dark] * (not lit.all())),
         uncertainty=sample.uncertainty and ratio.error,
+        frame_uncertainty=sample.frame_uncertainty and ratio.frame_errors,
         summing=ratio.error_of_sum,
     )
 
@@ -51,10 +52,14 @@ class _Ratio:
     divisor: NDArray[Any]
 
     def error(self, image: NDArray[Any]) -> Floats | None:
-        if self.sample.error is None:
-            return None
+        return None if self.sample.error is None else self._with_blanks(self.sample.error, image)
+
+    def frame_errors(self, frames: NDArray[Any]) -> Floats:
+        return self._with_blanks(np.asarray(self.sample.frame_errors), frames)
+
+    def _with_blanks(self, error: Floats, image: NDArray[Any]) -> Floats:
         of_blank = 0 if self.blank.error is None else np.abs(image) * self.blank.error
-        return np.hypot(self.sample.error, of_blank) / np.abs(self.divisor)
+        return np.hypot(error, of_blank) / np.abs(self.divisor)
 
     def error_of_sum(self, weights: Floats, error: Floats) -> Floats:
         on_sample = np.nan_to_num(weights / np.abs(np.atleast_3d(self.divisor)))

@@ -50,6 +50,7 @@ def result_on(frame: Shape, regions: Sequence[Region], result: Result) -> Result
     changes: dict[str, Any] = {"outlines": tuple(points + region[:2] for points in result.outlines)}
     if result.frames is not None:
         changes["frames"] = np.array([_padded(each, frame, region, 0) for each in result.frames])
+        changes["frame_uncertainty"] = _Uncertainty(seen, region, result).of_frames
     if result.boundary is not None:
         changes |= _edge_on(frame, region, result)
     if result.uncertainty is not None:
@@ -101,6 +102,12 @@ class _Uncertainty:
             or (error := self.inner.uncertainty(image[slices(self.region)])) is None
         ):
             return None
+        return self._on_frame(error, image)
+
+    def of_frames(self, frames: Floats) -> Floats:
+        return np.array(list(map(self._on_frame, np.asarray(self.inner.frame_errors), frames)))
+
+    def _on_frame(self, error: Floats, image: Floats) -> Floats:
         error = _padded(error, self.seen.shape, self.region, 0)
         error[~self.seen] = np.sqrt(np.square(image[self.seen]).mean(axis=0))
         return error

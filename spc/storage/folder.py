@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from spc._support.arguments import as_path, expect
 from spc._support.limits import check_size
@@ -43,6 +43,19 @@ def annotate(path: str | os.PathLike[str], notes: Mapping[str, object]) -> None:
         events.seek(max(events.tell() - 1, 0))
         ending = b"" if events.read() in (b"", b"\n") else b"\n"
         events.write(ending + json.dumps({"time": now(), "event": "notes", "notes": noted}).encode() + b"\n")
+
+
+class Glance(NamedTuple):
+    manifest: Manifest
+    events: tuple[dict[str, Any], ...]
+
+
+def glance(folder: Path) -> Glance:
+    """What a recording says of itself, without reading its patterns or readings."""
+    log = folder / EVENTS
+    return Glance(
+        _parse(folder / MANIFEST, manifest.decode), _events(log.read_bytes()) if log.is_file() else ()
+    )
 
 
 def is_extended(folder: Path) -> bool:

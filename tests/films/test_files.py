@@ -17,7 +17,7 @@ import drivers.film
 import spc
 from spc.files.report.page import page
 from spc.live import film as live
-from spc.live.capture import Painter, _Growth
+from spc.live.capture import Growth, Painter
 from spc.plans import Hadamard
 from tests.films import reels
 
@@ -143,7 +143,7 @@ def test_an_experiment_file_films_the_mock_and_extends(tmp_path, monkeypatch, ru
 
 
 def test_the_live_view_shows_the_newest_frame_and_forgets_the_rest(monkeypatch):
-    film, growth, painter, shown, held = reels.pan(9, 8), _Growth(), Painter(), [], []
+    film, growth, painter, shown, held = reels.pan(9, 8), Growth(), Painter(), [], []
 
     def decode(recording, method):
         held.append(recording.exposures)

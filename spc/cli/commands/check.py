@@ -17,37 +17,6 @@ def command(
     for label, found in survey().items():
         say(label, "\n".join(found) or "none")
     if experiment is not None:
-        _test(experiment)
+        from spc.cli import checking
 
-
-def _test(path: Path) -> None:
-    from datetime import timedelta
-
-    from calibration import selftest
-    from spc.cli import experiment
-    from spc.errors import RigError
-    from spc.files.plan_kinds import plan_for
-    from spc.plans import Rademacher
-    from spc.plans.base import first_batch
-
-    described = experiment.read(path)
-    with described.rig.open() as rig:
-        plan = described.plan and plan_for(described.plan, rig.info.shape)
-        say("rig", rig.info.name)
-        say("frame", "{}x{}, {} channel(s)".format(*rig.info.shape, rig.info.channels))
-        rate = selftest.rate(rig, first_batch(plan or Rademacher(768), rig.info.shape))
-        say("rate", f"{rate:,.{0 if rate > 100 else 1}f} exposures a second")
-        if plan is not None:
-            exposures = plan.exposures
-            say(
-                "plan", f"{exposures:,} exposures, about {timedelta(seconds=round(exposures / rate))} (h:m:s)"
-            )
-        verdicts = selftest.prove_order(rig)
-        if verdicts[0].grade == "ok":
-            verdicts += selftest.prove_light(rig)
-    for verdict in verdicts:
-        say(verdict.grade, verdict.finding)
-        if verdict.advice:
-            say("  try", verdict.advice)
-    if failures := [verdict.finding for verdict in verdicts if verdict.grade == "failed"]:
-        raise RigError(f"The rig failed its check. {failures[0]}")
+        checking.run(experiment)

@@ -57,10 +57,15 @@ def decode(film: Sequence[Measurements]) -> Floats:
 
 
 def error(film: Sequence[Measurements], mean: Floats, image: Floats) -> Floats:
-    """The standard error of any `image` of the last frame, whose best picture is `mean`.
+    """The standard error of any `image` of the last frame, whose best picture is `mean`."""
+    return np.hypot(errors(film, mean[None])[0], image - mean)
+
+
+def errors(film: Sequence[Measurements], means: Floats) -> Floats:
+    """The standard errors of the last frames, whose best pictures are `means`.
 
     The film is decoded again without some fine readings. How far it then misses them gives the size of the
-    error, and how far the last picture moves gives its place, and its size where noise hides the miss.
+    error, and how far a picture moves gives its place, and its size where noise hides the miss.
     """
     problems = _problems(film)
     # Frames with the same patterns go without the same ones, or each would give the other's away.
@@ -68,19 +73,24 @@ def error(film: Sequence[Measurements], mean: Floats, image: Floats) -> Floats:
     among = _HELD if coarse_to_fine(problems[-1]) else _FINE
     hold_outs = [HoldOut(problems[k], _held(len(film[k]), among, seed)) for k, seed in enumerate(seeds)]
     restoration = _Restoration([each.problem for each in hold_outs])
-    restored, last = restoration.run(), problems[-1]
+    restored = restoration.run()
     tested = zip(hold_outs, restored, restoration.smear, strict=True)
     squares = [np.nanvar(test.residuals(images) + smear, axis=1) for test, images, smear in tested]
     units = np.array([problem.unit for problem in problems])
-    missed, noise = np.mean(np.array([squares, restoration.noise**2]) * units**2, axis=1)
-    moved = np.atleast_3d(_picture(last, restored[-1]) - mean) ** 2
-    usual = moved.mean(axis=(0, 1))
-    variance = np.maximum(np.clip(missed - noise, usual, usual / _HELD), missed - 2 * noise)
-    # What the last frame read itself is known to within its noise.
-    unread = max(1 - len(film[-1]) / math.prod(film[-1].shape), 0)
-    variance = np.minimum(variance, variance * unread + noise)
-    shares = _EVEN + (1 - _EVEN) * gaussian_filter(moved, (2, 2, 0)) / (usual + 1e-300)
-    return np.hypot(np.sqrt(variance * shares).reshape(mean.shape), image - mean)
+    powers = np.array([squares, restoration.noise**2]) * units**2
+
+    def of_frame(number: int, mean: Floats) -> Floats:
+        missed, noise = powers[:, max(number - _NOISE_FRAMES, 0) : number + _NOISE_FRAMES].mean(axis=1)
+        moved = np.atleast_3d(_picture(problems[number], restored[number]) - mean) ** 2
+        usual = moved.mean(axis=(0, 1))
+        variance = np.maximum(np.clip(missed - noise, usual, usual / _HELD), missed - 2 * noise)
+        # What a frame read itself is known to within its noise.
+        unread = max(1 - len(film[number]) / math.prod(film[number].shape), 0)
+        variance = np.minimum(variance, variance * unread + noise)
+        shares = _EVEN + (1 - _EVEN) * gaussian_filter(moved, (2, 2, 0)) / (usual + 1e-300)
+        return np.sqrt(variance * shares).reshape(mean.shape)
+
+    return np.array([of_frame(*each) for each in enumerate(means, len(film) - len(means))])
 
 
 def _held(count: int, among: float, seed: int) -> NDArray[np.bool_]:

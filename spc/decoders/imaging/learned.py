@@ -43,7 +43,7 @@ def contested(test: HoldOut, start: Images, recipe: Recipe) -> tuple[Images, Ima
     """
     if not suits(test.whole.shape, test.channels):
         return None
-    trial = _improved(test.problem, start, loop.ROUGH, recipe)
+    trial = _improved(test.problem, start, loop.ROUGH, recipe.noise, recipe.nonnegative)
     behind = [test.lead(rival, trial).nats > 0 for rival in (start, test.problem.uniform_pictures())]
     invents = (
         behind[1] and test.errors(trial).sum() > _HARMLESS * trial[: test.channels].var(axis=(1, 2)).sum()
@@ -54,7 +54,7 @@ def contested(test: HoldOut, start: Images, recipe: Recipe) -> tuple[Images, Ima
 
 
 def _unopposed(test: HoldOut, start: Images, recipe: Recipe) -> tuple[Images, Images]:
-    trial = _improved(test.problem, start, loop.ROUGH, recipe)
+    trial = _improved(test.problem, start, loop.ROUGH, recipe.noise, recipe.nonnegative)
     return _finished(test, trial, recipe), trial
 
 
@@ -65,7 +65,7 @@ def _finished(test: HoldOut, trial: Images, recipe: Recipe) -> Images:
     # The start sets the network's scale, and is nearly blank if a held row was all that a grating showed.
     if (np.mean(residuals**2, axis=1) > np.mean(detail**2, axis=1) / 2 + recipe.noise**2).any():
         start = start + whole.adjoint(residuals) / np.float32(whole.gain)
-    return _improved(whole, start, loop.FINE, recipe)
+    return _improved(whole, start, loop.FINE, recipe.noise, recipe.nonnegative)
 
 
 def _cuts_unseen_cells(problem: Problem, start: Images) -> bool:
@@ -96,13 +96,21 @@ def black_and_span(pictures: Images, sigma: Singles) -> tuple[Singles, Singles]:
     return (low + high - span) / 2, span
 
 
-def _improved(problem: Problem, start: Images, stage: loop.Pass, recipe: Recipe) -> Images:
+def continued(problem: Problem, start: Images, stage: loop.Pass) -> Images:
+    """A quick pass from any earlier picture, with nothing held out."""
+    start = start + problem.adjoint(problem.data - problem.forward(start)) / np.float32(problem.gain)
+    return _improved(
+        problem, start, stage, 0 * problem.level if problem.noise is None else problem.noise, False
+    )
+
+
+def _improved(problem: Problem, start: Images, stage: loop.Pass, noise: Singles, nonnegative: bool) -> Images:
     """One pass of the loop."""
     # Readings beyond one for each pixel average the noise down.
     surplus = max(problem.rate, 1)
-    sigma = np.resize(recipe.noise / surplus**0.5, (len(start), 1, 1))
+    sigma = np.resize(noise / surplus**0.5, (len(start), 1, 1))
     black, span = black_and_span(start, sigma)
-    floor = -black / span if recipe.nonnegative else np.float32(-np.inf)
+    floor = -black / span if nonnegative else np.float32(-np.inf)
     solve = partial(conjugate_gradients.solve, problem.forward, problem.adjoint)
 
     last: Images | None = None
@@ -122,4 +130,4 @@ def _improved(problem: Problem, start: Images, stage: loop.Pass, recipe: Recipe)
 
     restored = loop.restore((start - black) / span, stage, problem.rate, sigma / span, fit, prior)
     images = black + span * restored
-    return np.maximum(images, 0) if recipe.nonnegative else images
+    return np.maximum(images, 0) if nonnegative else images

@@ -56,6 +56,7 @@ def write_result(result: Result, path: Path, source: dict[str, Any] | None, forc
         errors = Result(
             np.asarray(result.error),
             result.method,
+            frames=result.frame_errors,
             wavelengths=result.wavelengths,
             times=result.times,
             pixel_size=result.pixel_size,
@@ -165,6 +166,8 @@ def _mat(path: Path, result: Result, described: dict[str, Any]) -> None:
         if result.frames.nbytes >= MAT_BYTES:
             raise InputError("The film is too large for a MAT file. Write it as .npy or .tif.")
         present["frames"] = result.frames
+        if result.frame_errors is not None:
+            present["frame_errors"] = result.frame_errors
     if result.wavelengths:
         present["wavelengths"] = np.array(result.wavelengths)
     if result.times:

@@ -42,6 +42,8 @@ def profile(result: Result) -> str:
     shown = np.cumsum(deviation > _NOISIEST) == 0
     modulation.plot(frequency[shown], measured[shown], label="measured, with its standard error")
     modulation.fill_between(frequency, measured - deviation, measured + deviation, where=shown, alpha=0.3)
+    if (lost := np.cumsum((measured < 2 * deviation) | ~shown) > 0).any():
+        modulation.axvspan(frequency[lost][0], frequency[-1], color="grey", alpha=0.2, label="only noise")
     gaussian = np.exp(-2 * (np.pi * result.edge_width * frequency) ** 2) * np.sinc(frequency)
     modulation.plot(frequency, gaussian, label="that Gaussian, and the pixel")
     modulation.legend(frameon=False, loc="upper right")

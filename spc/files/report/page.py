@@ -9,7 +9,7 @@ import numpy as np
 
 from spc.core.recording import Recording
 from spc.core.result import Result
-from spc.files.report import cuts, edge_plots, playing, plots, spectra
+from spc.files.report import cuts, edge_plots, plots, spectra, viewing
 from spc.quality import compare
 from spc.storage.manifest import software
 from spc.storage.truth import kept
@@ -51,7 +51,7 @@ def _environment() -> jinja2.Environment:
         loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
     )
     environment.globals.update(
-        plots=plots, cuts=cuts, edge_plots=edge_plots, playing=playing, spectra=spectra
+        plots=plots, cuts=cuts, edge_plots=edge_plots, viewing=viewing, spectra=spectra
     )
     environment.filters["brief"] = _brief
     return environment

@@ -24,7 +24,7 @@ def picture(result: Result) -> str:
     """The image in its own units, under the boundary and its band where there are any."""
     height, width = result.image.shape[:2]
     figure, axes = _frame(height, width)
-    pixels, black, white = eight_bit(result.image)
+    pixels, black, white = eight_bit(np.abs(result.image) if np.iscomplexobj(result.image) else result.image)
     if pixels.ndim == 3:
         axes.imshow(pixels, aspect=axes.get_aspect())
     else:

@@ -16,7 +16,7 @@ _FAINTEST = 0.03
 
 
 def has_any(result: Result) -> bool:
-    return cubes.is_cube(result) and result.verdict != "empty"
+    return cubes.is_cube(result) and result.verdict != "empty" and np.isrealobj(result.image)
 
 
 def figure(result: Result) -> str:
@@ -56,7 +56,7 @@ def figure(result: Result) -> str:
 def unlike_pixels(cube: NDArray[np.float64]) -> list[tuple[int, int]]:
     """In turn, the pixel that a mixture of the earlier ones explains least (successive projection)."""
     bands = np.unique(np.linspace(0, cube.shape[2], _ENOUGH_BANDS, endpoint=False).astype(int))
-    rest = np.add.reduceat(cube, bands, axis=2).reshape(-1, len(bands))
+    rest = np.add.reduceat(np.nan_to_num(cube), bands, axis=2).reshape(-1, len(bands))
     least = _FAINTEST**2 * np.vecdot(rest, rest).max()
     pixels: list[tuple[int, int]] = []
     for _ in range(_MOST_SPECTRA):

@@ -1,0 +1,36 @@
+"""The network's picture of a growing capture, each a few steps on from the one before."""
+
+import numpy as np
+
+from spc.core.measurements import Floats, Measurements
+from spc.decoders.imaging import frames, learned
+from spc.decoders.imaging.hold_out import FEWEST_READINGS
+from spc.decoders.imaging.problem import Problem
+from spc.decoders.network.loop import Pass
+
+_FIRST, _NEXT = Pass(6, 8.0, 1.5), Pass(3, 2.5, 1.2)
+_MOST_VALUES = 1 << 17
+"""Over all channels. The network would take a second over more."""
+
+
+class Running:
+    """Call it with one capture's measurements as they grow."""
+
+    def __init__(self) -> None:
+        self._last: Floats | None = None
+
+    @staticmethod
+    def suits(shape: tuple[int, int], channels: int) -> bool:
+        return learned.suits(shape, channels) and shape[0] * shape[1] * channels <= _MOST_VALUES
+
+    def __call__(self, measurements: Measurements) -> Floats | None:
+        """The picture, or None while the measurements are too few."""
+        if len(measurements) < FEWEST_READINGS:
+            return None
+        problem = Problem(measurements, local=True)
+        unit, start = problem.unit[:, None, None], problem.uniform_pictures()
+        if self._last is not None:
+            start = problem.lattice.from_frame((self._last / unit).astype(np.float32))
+        images = learned.continued(problem, start, _FIRST if self._last is None else _NEXT)
+        self._last = problem.lattice.to_frame(images) * unit
+        return frames.picture(self._last)
