@@ -28,7 +28,7 @@ class Operation(IntEnum):
     STAGE = 0x20
 
 
-VIEWS = ("scene", "white", "target", "blocked")
+VIEWS = ("scene", "white", "target", "blocked", "edge")
 """What a simulated rig can be asked to look at."""
 
 

@@ -46,6 +46,8 @@ def as_given(masks: ArrayLike, pairs: bool) -> Bits | Grey:
     except InputError:
         if (array := _floats(masks)) is None:
             raise
+    if not np.isfinite(array).all():
+        raise InputError(f"The masks hold {array[~np.isfinite(array)][0]}, which cannot be shown.")
     low, high = array.min(), array.max()
     if not -1 * pairs <= low <= high <= 1:
         allowed = "0 to 1 or, as pairs, from -1 to 1"

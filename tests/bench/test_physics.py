@@ -174,7 +174,7 @@ def test_the_name_tells_benches_apart_but_not_scenes_or_seeds():
 
 @pytest.mark.parametrize(
     ("bench", "words"),
-    [("labb", "ideal, lab, harsh"), ({"lga": 1}, "'lag'"), ({"contrast": 0.5}, "contrast")],
+    [("labb", "ideal, grey, lab, harsh"), ({"lga": 1}, "'lag'"), ({"contrast": 0.5}, "contrast")],
 )
 def test_bad_settings_are_named(bench, words):
     with pytest.raises(spc.InputError, match=words):

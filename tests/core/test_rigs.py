@@ -34,7 +34,7 @@ def test_noise_depends_on_seed_and_index_alone():
     assert not np.isclose(read(MockRig(SCENE, 0.1, seed=2), masks).values, whole).any()
 
 
-@pytest.mark.parametrize("answer", [None, "1.5", [1, 2], 1j])
+@pytest.mark.parametrize("answer", [None, "1.5", [1, 2], [1j, 2j]])
 def test_a_function_that_returns_no_number_is_named(answer):
     with pytest.raises(spc.RigError, match="must return 1 real number"):
         spc.capture(FunctionRig((2, 2), lambda mask: answer), spc.plans.Raster(4))

@@ -9,9 +9,9 @@ def own_folder(tmp_path, monkeypatch):
     """Each test has its own modules."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    yield
     for name in ("mine", "ridge", "stripes"):
-        sys.modules.pop(name, None)
+        monkeypatch.setitem(sys.modules, name, None)  # So that the test's own is removed afterwards.
+        monkeypatch.delitem(sys.modules, name)
 
 
 @pytest.fixture

@@ -92,7 +92,7 @@ def test_given_masks_decode_and_a_basis_is_recognised(scene, masks):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda masks: Given(masks * 0.5), "hold 0.5"),
+        (lambda masks: Given(masks * 1.5), "go from 0 to 1.5"),
         (lambda masks: Given(np.where(masks, 1, np.nan)), "hold nan"),
         (lambda masks: Given(2 * masks - 1), "as pairs"),
         (lambda masks: Given("masks.npy"), "not 'masks.npy'"),

@@ -135,7 +135,7 @@ def test_a_count_mismatch_gives_both_counts_and_the_way_on(masks):
     ("change", "message"),
     [
         ({"readings": np.where(np.arange(40) == 4, np.nan, 1)}, "Reading 5 is NaN"),
-        ({"readings": READINGS * 1j}, "real numbers"),
+        ({"readings": READINGS.astype(str)}, "real numbers"),
         ({"readings": []}, "no readings"),
         ({"patterns": [[1, 0], [1]]}, "not all of one size"),
         ({"patterns": np.zeros((40, 4, 6))}, "all zero"),

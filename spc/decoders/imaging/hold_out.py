@@ -70,7 +70,9 @@ def strengths(problem: Problem) -> Singles:
     height, width = problem.shape
     steps = (seeded.uniform(1, np.arange(3 * (height + width))).reshape(3, -1) - 0.5).astype(np.float32)
     probes = steps[:, :height].cumsum(axis=1)[:, :, None] * steps[:, height:].cumsum(axis=1)[:, None]
-    return np.square(problem.responses(probes - probes.mean(axis=(1, 2), keepdims=True))).sum(axis=0)
+    # What every unpaired mask reads of the mean level makes none of them coarse.
+    usual = np.median(problem.responses(np.ones_like(probes[:1])))
+    return np.square(problem.responses(probes) - usual * probes.mean(axis=(1, 2))[:, None]).sum(axis=0)
 
 
 def in_folds(problem: Problem, enough: int = _ENOUGH_HELD) -> NDArray[np.bool_]:

@@ -18,7 +18,9 @@ from spc.decoders.network.denoiser import denoise
 
 _LEVELS, _WEIGHTS = (0.55, 0.8), (0.5, 1.0)
 """Of the network and of total variation, in units of the noise."""
-_TV_ROUNDS, _NUDGE = 12, 0.1
+_TV_ROUNDS = 12
+_NUDGE = 0.25
+"""The step of the finite difference, which must stand above the rounding of an 8-bit network."""
 _ENOUGH_LOOKS = 1 << 17
 """The network sees a picture in up to four orientations, until it has seen so many pixels."""
 _FEWEST_READ = 0.95

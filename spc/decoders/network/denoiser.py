@@ -14,8 +14,8 @@ Singles = NDArray[np.float32]
 
 _STRIDE = 8  # of the network's coarsest level
 _TILE = 512
-_MARGIN = 24
-"""The network reaches further, but what lies beyond this changes a pixel by less than rounding to 8 bits."""
+_MARGIN = 64
+"""As far as the network reaches."""
 
 
 def denoise(pictures: Singles, levels: Singles, turn: int) -> Singles:

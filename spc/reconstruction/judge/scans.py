@@ -315,9 +315,8 @@ def _steps_in_mid_line(scan: Scan) -> bool:
 def _flies_back(lines: Floats) -> bool:
     """Whether the first line has a pattern of its own, further from the next than any later one's is."""
     gaps = np.diff(lines, axis=0).std(axis=1)
-    return bool(
-        len(gaps) > _MOST_SHIFT and min(gaps[0], 2 * lines[0].std()) > _UNRELATED * gaps[_MOST_SHIFT:].max()
-    )
+    own = min(gaps[0], 2 * lines[0].std())
+    return bool(len(gaps) > _MOST_SHIFT and own > _UNRELATED * gaps[2:].max())
 
 
 def _is_torn(lines: Floats) -> bool:
