@@ -244,6 +244,25 @@ def test_a_format_2_calibration_still_opens():
     assert found.flicker.frequency == pytest.approx(0.1, abs=0.002)
 
 
+@pytest.mark.parametrize(("name", "factor"), [("fringes", 1), ("complex", 1 + 2j), ("times", [1, 3, 2])])
+def test_format_3_greys_complex_readings_and_times_still_open(name, factor):
+    result = spc.reconstruct(spc.load(VERSION_3 / name), "linear")
+    scene = np.arange(12).reshape(3, 4) / 12
+    np.testing.assert_allclose(result.image, np.multiply.outer(scene, factor), atol=1e-4)
+    assert result.times == ((0, 1e-9, 2e-9) if name == "times" else None)
+
+
+def test_format_3_notes_and_pixel_size_still_open():
+    recording = spc.load(VERSION_3 / "fringes")
+    assert recording.notes == {"sample": "Probe ä"}
+    assert recording.manifest.rig.pixel_size == pytest.approx(13.7e-6)
+
+
+def test_a_format_2_calibration_of_blur_and_gamma_still_opens():
+    found = spc.Calibration.load(VERSION_3 / "blur-and-gamma.json")
+    assert (found.blur, found.gamma) == pytest.approx((1.1939, 2.2), abs=1e-4)
+
+
 def test_format_2_sinusoids_still_open_as_rows_of_the_fourier_transform():
     scene = np.arange(24.0).reshape(4, 6) % 7
     measurements = assemble(spc.load(VERSION_2 / "sinusoids"))
