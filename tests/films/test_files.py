@@ -1,7 +1,3 @@
-import base64
-import io
-import re
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -20,6 +16,7 @@ from spc.live import film as live
 from spc.live.capture import Growth, Painter
 from spc.plans import Hadamard
 from tests.films import reels
+from tests.lab import viewed
 
 FILM = reels.pan(3, 8)
 SIGNS = hadamard(64)
@@ -127,9 +124,9 @@ def test_the_real_hand_imports_as_saved(tmp_path, shared, run):
 
 def test_the_report_plays_the_film():
     recording = spc.from_arrays(SIGNS, VALUES, (8, 8), frames=3)
-    result = replace(spc.reconstruct(recording, "linear"), uncertainty=None)
-    (content,) = re.findall(r'data:image/gif;base64,([^"]+)', page(recording, result))
-    assert Image.open(io.BytesIO(base64.b64decode(content))).n_frames == 3
+    shown = viewed.data_of(page(recording, spc.reconstruct(recording, "linear")))
+    assert shown["frames"] == [0, 1, 2]
+    assert viewed.values_of(shown["layers"][0]["values"])[:, 0] == pytest.approx(FILM, abs=1e-4)
 
 
 def test_an_experiment_file_films_the_mock_and_extends(tmp_path, monkeypatch, run):

@@ -12,6 +12,7 @@ import spc
 from spc.core.result import Finding
 from spc.core.rig import SATURATED, Readings
 from spc.files.report import plots
+from tests.lab import viewed
 
 
 def pictures(html):
@@ -29,7 +30,12 @@ def test_the_page_holds_everything_and_needs_nothing(cli, letter, tmp_path):
         words in html
         for words in ("Held-out fit <b>", "Estimated PSNR <b>", ">dark<", "budget 300", "<b>tv</b>")
     )
-    assert not re.search(r'href=|src="(?!data:)|<script|url\(', html)
+    assert not re.search(r'href=|src="(?!data:)|url\(|@import|import\(|https?:', html)
+    assert re.findall("<script[^>]*>", html) == ['<script type="application/json">', "<script>"]
+    assert html.index("Verdict") < html.index("The calibration corrected: the dark") < html.index("<img")
+    result, (layer,) = spc.reconstruct(spc.load(tmp_path / "run"), "tv"), viewed.data_of(html)["layers"]
+    np.testing.assert_allclose(viewed.values_of(layer["values"])[0, 0], result.image, atol=1e-4)
+    np.testing.assert_allclose(viewed.values_of(layer["errors"])[0, 0], result.error, rtol=0.02)
     assert "--force" in cli("report", tmp_path / "run").err
 
 
