@@ -24,6 +24,7 @@ from .files.exporting.recordings import export_recording as export_recording
 from .files.exporting.results import save_result as save_result
 from .files.importing.arrays import from_arrays as from_arrays
 from .files.importing.photons import histograms as histograms
+from .plans.fixed import operator as operator
 from .quality import compare as compare
 from .reconstruction.pipeline import measure as measure
 from .reconstruction.pipeline import reconstruct as reconstruct

@@ -26,17 +26,22 @@ _LEVELS = 0.2, 0.9
 _ORDERS = get_args(Order)
 
 
-def scene(name: str, size: str, colour: bool, seed: int) -> NDArray[np.float64]:
+def sides(size: str) -> tuple[int, int]:
     try:
         height, *rest = map(int, size.lower().split("x"))
         (width,) = rest or [height]
     except ValueError:
         raise InputError(f"--size is a side such as 128, or a frame such as 96x128, not {size!r}.") from None
+    return height, width
+
+
+def scene(name: str, size: str, colour: bool, seed: int) -> NDArray[np.float64]:
+    height, width = sides(size)
     if name.lower() in scenes.BUILT_IN and not Path(name).is_file():
         return scenes.family(name.lower(), (height, width), seed, levels=_LEVELS)
     if not Path(name).suffix and not Path(name).exists():
         raise InputError(f"{name!r} is no file, and the built-in scenes are {', '.join(scenes.BUILT_IN)}.")
-    return scenes.load(name, (height, width) if rest else height, colour)
+    return scenes.load(name, (height, width) if "x" in size.lower() else height, colour)
 
 
 def plan(name: str, exposures: str, truth: NDArray[np.float64], seed: int) -> Plan:

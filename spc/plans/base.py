@@ -103,7 +103,7 @@ class Plan(ABC):
 
     def describe(self) -> dict[str, Any]:
         """The settings that a resumed capture must share: the fields, or else the public attributes."""
-        if is_dataclass(self) and _is_ours(self):
+        if is_dataclass(self) and is_ours(self):
             names = [each.name for each in fields(self)]
         else:
             holders = (self, *(cls for cls in type(self).__mro__ if cls not in Plan.__mro__))
@@ -157,7 +157,7 @@ def _is_setting(member: Any) -> bool:
     return not hasattr(member, "__get__") and not callable(member)
 
 
-def _is_ours(plan: Plan) -> bool:
+def is_ours(plan: Plan) -> bool:
     return type(plan).__module__.startswith("spc.")
 
 
@@ -168,7 +168,7 @@ def frame_of(plan: Plan, shape: Shape) -> Shape:
 
 def sized(plan: Any, shape: Shape) -> Any:
     """The plan, with a budget that is a share of the pixels turned into a number for this frame."""
-    if not (isinstance(plan, Plan) and _is_ours(plan) and isinstance(getattr(plan, "budget", 0), str)):
+    if not (isinstance(plan, Plan) and is_ours(plan) and isinstance(getattr(plan, "budget", 0), str)):
         return plan
     ours: Any = plan
     return replace(
@@ -186,13 +186,13 @@ def description_of(plan: Plan) -> dict[str, Any]:
     if "region" in described and not isinstance(plan, Placeable):
         described["own region"] = described.pop("region")
     kind = str(described["kind"])
-    taken = not _is_ours(plan) and kind.lower() in ("import", *map(str.lower, dir(plans)))
+    taken = not is_ours(plan) and kind.lower() in ("import", *map(str.lower, dir(plans)))
     return described | {"kind": f"own {kind}" if taken else kind}
 
 
 def queries_of(plan: Plan, shape: Shape, conditions: Conditions | None = None) -> Queries:
     """Run a plan. All that shows, stores or exports its patterns takes them from here."""
-    if not _is_ours(plan):
+    if not is_ours(plan):
         return _checked(plan, shape)
     return sized(plan, shape).run_under(shape, conditions or Conditions())
 

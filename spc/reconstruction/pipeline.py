@@ -17,6 +17,7 @@ from spc.core.psf import kernel_of
 from spc.core.recording import Recording
 from spc.core.regions import Window, inside
 from spc.core.result import Result
+from spc.decoders.network import own
 from spc.errors import InputError
 from spc.reconstruction import METHODS
 from spc.reconstruction.audit import audited
@@ -89,6 +90,7 @@ def reconstruct(
     diagnose: bool = True,
     psf: ArrayLike | None = None,
     reference: Recording | Result | None = None,
+    denoiser: Callable[..., ArrayLike] | None = None,
     **options: Any,
 ) -> Result:
     """Decode a recording. `options` go to the decoder, as in `method="map", levels=(-1, 1)`.
@@ -103,20 +105,42 @@ def reconstruct(
     psf:        the blur to undo: a Gaussian's standard deviation in pixels, or a picture of a point. Left
                 out, it is the calibration's; 0 undoes none.
     reference:  a blank, by whose picture this one is divided.
+    denoiser:   takes the network's place in "learned" and "auto". It is given float32 pictures (count,
+                height, width) from about 0 to 1 and the standard deviation of each one's noise, and returns
+                them cleaned.
     """
+    prior = None
+    if denoiser is not None and isinstance(method, str) and method.lower() in ("auto", "learned"):
+        prior = own.OwnDenoiser(denoiser)
+    elif denoiser is not None:
+        options["denoiser"] = denoiser
     name, decode = _decoder(method, options)
-    if isinstance(recording, Measurements):
-        blurred = recording if psf is None else recording.through(kernel_of(psf, recording.shape))
-        result = _decoded(name, decode, blurred)
-    else:
-        result = _of_runs(*_runs(recording), name, decode, diagnose, psf)
+    with own.using(prior):
+        if isinstance(recording, Measurements):
+            blurred = recording if psf is None else recording.through(kernel_of(psf, recording.shape))
+            result = _decoded(name, decode, blurred)
+        else:
+            result = _of_runs(*_runs(recording), name, decode, diagnose, psf)
+    if prior is not None:
+        result = _keeping(prior, result)
     if reference is None:
         return result
     from spc.reconstruction.ratio import divided
 
     if not isinstance(reference, Result):
+        options["denoiser"] = denoiser
         reference = reconstruct(reference, method, diagnose=diagnose, psf=psf, **options)
     return divided(result, reference)
+
+
+def _keeping(denoiser: own.OwnDenoiser, result: Result) -> Result:
+    """The result with the denoiser's name. Its errors may decode again, and do so with the same denoiser."""
+    lazy: dict[str, Any] = {
+        name: partial(own.called_with, denoiser, function)
+        for name in ("uncertainty", "frame_uncertainty")
+        if (function := getattr(result, name)) is not None
+    }
+    return replace(result, settings=result.settings | {"denoiser": denoiser.name}, **lazy)
 
 
 def _of_runs(

@@ -7,6 +7,7 @@ from .boundaries import step as step
 from .boundaries import through_a_lens as through_a_lens
 from .given import as_scene as as_scene
 from .given import load as load
+from .given import pictures_in as pictures_in
 from .given import resized as resized
 from .named import BUILT_IN as BUILT_IN
 from .named import NAMES as NAMES

@@ -9,6 +9,20 @@ from numpy.typing import ArrayLike, NDArray
 from spc._support.limits import MAX_CHANNELS, MAX_PIXELS, Shape, check_size, frame_shape
 from spc.errors import InputError
 
+_PICTURE_SUFFIXES = (
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".tif",
+    ".tiff",
+    ".bmp",
+    ".gif",
+    ".pgm",
+    ".ppm",
+    ".webp",
+    ".npy",
+)
+
 
 def as_scene(scene: ArrayLike) -> NDArray[np.float64]:
     """Check an array as a scene: (height,), (height, width) or (height, width, channels), real and finite."""
@@ -79,6 +93,20 @@ def load(
         raise InputError(
             f"Cannot read the scene {path}: {getattr(error, 'strerror', None) or error}"
         ) from error
+
+
+def pictures_in(folder: str | os.PathLike[str]) -> list[Path]:
+    """The files in a folder that `load` reads, in the order of their names."""
+    if not Path(folder).is_dir():
+        raise InputError(f"There is no folder {folder}.")
+    found = sorted(
+        file
+        for file in Path(folder).iterdir()
+        if file.suffix.lower() in _PICTURE_SUFFIXES and not file.name.startswith(".")
+    )
+    if not found:
+        raise InputError(f"The folder {folder} has no pictures ({', '.join(_PICTURE_SUFFIXES)}).")
+    return found
 
 
 def _fitted(own: tuple[int, ...], shape: Shape | int | None) -> Shape:

@@ -24,19 +24,6 @@ from spc.studies.column_l1 import COLUMN_DECODERS
 
 MAX_TRIALS = 1_000_000
 GENERATED = ("step", *scenes.BUILT_IN)
-_PICTURE_SUFFIXES = (
-    ".png",
-    ".jpg",
-    ".jpeg",
-    ".tif",
-    ".tiff",
-    ".bmp",
-    ".gif",
-    ".pgm",
-    ".ppm",
-    ".webp",
-    ".npy",
-)
 _DRAWN_SHAPE, _DRAWN_TRIALS = (1024, 1024), 30
 
 T = TypeVar("T")
@@ -213,14 +200,10 @@ class Study:
         """The pictures that a scene stands for. One that is drawn has None."""
         if scene in GENERATED or not Path(scene).is_dir():
             return [None if scene in GENERATED else Path(scene)]
-        found = sorted(
-            file
-            for file in Path(scene).iterdir()
-            if file.suffix.lower() in _PICTURE_SUFFIXES and not file.name.startswith(".")
-        )
-        if not found:
-            raise InputError(f"the folder {scene} has no pictures ({', '.join(_PICTURE_SUFFIXES)})")
-        return [*found]
+        try:
+            return [*scenes.pictures_in(scene)]
+        except InputError as error:  # The file's reader makes the sentence.
+            raise InputError(f"the{str(error).removeprefix('The').removesuffix('.')}") from None
 
     def repeats(self, scene: str) -> int:
         return self.trials or (1 if scene not in GENERATED and Path(scene).is_dir() else _DRAWN_TRIALS)

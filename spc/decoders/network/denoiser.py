@@ -10,6 +10,8 @@ import numpy as np
 from numba import config
 from numpy.typing import NDArray
 
+from spc.decoders.network import own
+
 Singles = NDArray[np.float32]
 
 _STRIDE = 8  # of the network's coarsest level
@@ -22,7 +24,10 @@ def denoise(pictures: Singles, levels: Singles, turn: int) -> Singles:
     """Remove noise from (count, height, width) pictures, each at its level, seen in one of 8 orientations.
 
     The network is not quite symmetric, so its errors in different orientations partly cancel.
+    A user's own denoiser sees the pictures upright and whole.
     """
+    if (denoiser := own.chosen.get()) is not None:
+        return denoiser(pictures, levels)
     mirror = slice(None, None, -1 if turn % 8 > 3 else 1)
     turned = np.rot90(pictures[..., mirror], turn, (1, 2))
     count, height, width = turned.shape

@@ -11,7 +11,7 @@ from spc.core.regions import Window
 from spc.core.rig import Readings, RigInfo
 from spc.errors import InputError
 from spc.files.plan_kinds import AnyPlan, plan_for
-from spc.plans.base import description_of, queries_of
+from spc.plans.base import Plan, description_of, queries_of
 
 
 @settings
@@ -23,9 +23,13 @@ class _Experiment:
     repeats: Any = None
 
 
+def plan_in(path: Path, shape: Shape) -> Plan:
+    return plan_for(yaml_files.read(path, _Experiment).plan, shape)
+
+
 def planned(path: Path, shape: Shape) -> Recording:
     """The file's plan as a recording that has no readings yet. A film or repeats show it again and again."""
-    plan = plan_for(yaml_files.read(path, _Experiment).plan, shape)
+    plan = plan_in(path, shape)
     described = description_of(plan)
     if plan.adaptive:
         kind = described["kind"]

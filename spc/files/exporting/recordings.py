@@ -36,7 +36,7 @@ def export_recording(recording: Recording, path: str | os.PathLike[str], force: 
         _WRITERS[path.suffix.lower()](draft, recording)
 
 
-def _chunks(stacks: Iterable[Patterns]) -> Iterator[Patterns]:
+def chunks(stacks: Iterable[Patterns]) -> Iterator[Patterns]:
     for stack in stacks:
         step = max(_CHUNK_PIXELS // (stack.shape[0] * stack.shape[1]), 1)
         yield from (stack[first : first + step] for first in range(0, len(stack), step))
@@ -53,7 +53,7 @@ def _arrays(recording: Recording, format_bytes: float = np.inf) -> dict[str, Any
     if size >= format_bytes:
         raise InputError(f"The patterns take {size / 2**30:.1f} GiB, too much for a MAT file. Use NPZ.")
     patterns, first = np.empty((len(values), *recording.shape), dtype), 0
-    for chunk in _chunks(stacks):
+    for chunk in chunks(stacks):
         patterns[first : first + len(chunk)] = chunk.matrix().reshape(-1, *recording.shape)
         first += len(chunk)
     return {
@@ -122,9 +122,7 @@ def export_masks(
         raise InputError(f"{folder} already exists. Choose a new folder.")
     check_free(folder, force=False)
     names = [f"masks/{index:0{len(str(count))}}.{suffix}" for index in range(count)]
-    masks = (
-        mask for chunk in _chunks(block.patterns for block in recording.blocks) for mask in chunk.masks()
-    )
+    masks = (mask for chunk in chunks(block.patterns for block in recording.blocks) for mask in chunk.masks())
     with drafted(folder) as draft:
         save(recording, draft)
         (draft / "masks").mkdir()
