@@ -1,19 +1,26 @@
 """The manual and the examples do what they say."""
 
+import os
 import re
 import runpy
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 import typer
+from PIL import Image
+from scipy.io import loadmat, savemat
 
+import calibration
+import drivers
 import spc
 from spc._support import yaml_files
 from spc.cli.app import app
+from spc.reconstruction import METHODS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -29,14 +36,19 @@ def commands(code):
     ]
 
 
-def follow(text, cli):
+def in_a_fresh_interpreter(code, names):
+    """As `exec`, but no name or import of an earlier piece is there."""
+    subprocess.run([sys.executable, "-c", code], check=True, env=os.environ | {"PYTHONPATH": str(ROOT)})
+
+
+def follow(text, cli, run=exec):
     """Save each block that names its file, and run each command and each piece of Python."""
     names = {}
     for language, code in blocks(text):
         if re.match(r"# \S+\.(yaml|py)\n", code):
             Path(code.splitlines()[0][2:]).write_text(code, "utf-8")
         elif language == "python":
-            exec(code, names)
+            run(code, names)
         for arguments in commands(code):
             outcome = cli(*arguments)
             assert outcome.code == 0, (arguments, outcome.err)
@@ -53,10 +65,12 @@ def empty_folder(tmp_path, monkeypatch):
 
 
 def test_tutorial(cli):
-    names = follow(page("tutorial"), cli)
-    assert abs(names["result"].image - names["scene"]).max() < 0.1
+    follow(page("tutorial"), cli, in_a_fresh_interpreter)
+    letter = spc.scenes.letter_f((32, 32))
+    assert abs(np.load("own.npy") - letter).max() < 0.1
+    assert spc.load("run").notes == {"sample": "fruit"}
     assert np.genfromtxt("edge.csv", delimiter=",", names=True)["edge_width"][0] == pytest.approx(2, rel=0.1)
-    assert spc.compare(spc.scenes.load("letter.png"), names["scene"]).psnr > 35
+    assert spc.compare(spc.scenes.load("letter.png"), letter).psnr > 35
     assert all(
         Path(name).exists() for name in ["plans.png", "run/report.html", "picture.error.tif", "mine.png"]
     )
@@ -124,6 +138,40 @@ def test_studies(cli):
 def test_calibration(cli):
     follow(page("calibration").split("```python")[0], cli)
     assert spc.load("run").calibration.lag == 1
+
+
+def test_matlab(cli):
+    letter = spc.scenes.letter_f((12, 16))
+    masks = np.random.default_rng(0).random((12, 16, 250)) < 0.5
+    savemat("bench.mat", {"masks": masks, "volts": np.tensordot(letter, masks)})
+    follow(page("matlab-labview").split("## LabVIEW")[0], cli)
+    assert abs(loadmat("picture.mat")["image"] - letter).max() < 0.05
+    data = loadmat("run.mat")
+    rows = data["patterns"].reshape(250, -1, order="F")  # MATLAB's patterns(:, :)
+    np.testing.assert_allclose(rows @ letter.ravel("F"), data["values"].ravel())
+
+
+def test_labview(cli):
+    before, after = page("matlab-labview").split("## LabVIEW")[1].split("Show the pictures")
+    follow(before, cli)
+    letter = spc.scenes.letter_f((16, 16))
+    files = np.genfromtxt("masks/order.csv", str, delimiter=",", skip_header=1)[:, 1]
+    masks = [np.asarray(Image.open(Path("masks", file)))[::48, 128:896:48] for file in files]
+    np.savetxt("volts.txt", [[1e-6 * letter[mask].sum() for mask in masks]], "%.9e", "\t", "\r\n")
+    follow(after, cli)
+    assert np.corrcoef(spc.scenes.load("picture.png").ravel(), letter.ravel())[0, 1] > 0.8
+
+
+def test_the_glossary_has_the_words_that_are_printed():
+    rig = drivers.MockRig(spc.scenes.letter_f((8, 8)), bench={"read_noise": 0.1}, pixel_size="1 um")
+    known = calibration.calibrate(rig)
+    labels = {*known.summary(), *spc.capture(rig, spc.plans.Raster(4)).summary()}
+    table = page("diagnosis").split("## Faults")[1].split("\n## ")[0]
+    faults = re.findall(r"`([a-z ]+)`", "".join(re.findall(r"(?m)^\|[^|]*", table)))
+    terms = {"".join(each).lower() for each in re.findall(r"\*\*(.+?)\*\*|`(.+?)`", page("glossary"))}
+    everyday = {"calibrated", "started", "status", "motion"}
+    words = {*labels, *faults, *METHODS} - everyday
+    assert len(words) > 40 and not {word for word in words if not {word, word[:-1]} & terms}
 
 
 def test_real_recordings(cli, samples):
