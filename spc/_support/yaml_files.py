@@ -51,6 +51,17 @@ _Loader.add_implicit_resolver(
 )
 
 
+class _Dumper(yaml.SafeDumper):
+    """Quotes whatever text `_Loader` would take for a number."""
+
+    yaml_implicit_resolvers = _Loader.yaml_implicit_resolvers
+
+
+def dumped(content: Mapping[str, Any]) -> str:
+    """The text of a file that `read` gives back as `content`."""
+    return yaml.dump(content, Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None)
+
+
 def read(path: Path, cls: type[T]) -> T:
     """Read the file at `path` as the settings class `cls`, or as it stands if that is `dict`."""
     try:

@@ -16,7 +16,7 @@ from spc.live.panel import Panel
 from spc.live.viewer import CLOSED, viewing
 
 _QUIT = ("q", "Q", "\x1b", CLOSED)
-_SHORTEST_STEP = 0.01  # A simulated rig would otherwise spin.
+SHORTEST_STEP = 0.01  # A simulated rig would otherwise spin.
 
 
 def run(rig: Rig, views: Sequence[str], first: str, cells: int, seconds: float | None, png: Path) -> None:
@@ -30,7 +30,7 @@ def run(rig: Rig, views: Sequence[str], first: str, cells: int, seconds: float |
     ):
         end = time.monotonic() + (math.inf if seconds is None else seconds)
         while True:
-            step_end = time.monotonic() + _SHORTEST_STEP
+            step_end = time.monotonic() + SHORTEST_STEP
             panel = next(panels)
             newest.append(replace(panel, lines=[*panel.lines, legend]))
             status = panel.lines[0]

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from spc import scenes
 from spc.acquisition.loop import Watcher, capture
@@ -14,6 +15,9 @@ from spc.core.rig import Rig
 from spc.errors import InputError
 from spc.plans.base import Plan, first_batch
 from spc.storage.journal import Journal
+
+if TYPE_CHECKING:
+    from drivers.mock import MockRig
 
 
 def run(
@@ -58,7 +62,7 @@ def run(
     if recording.account:
         print(recording.account)
     if getattr(experiment.rig, "twin", None):
-        print(rig.rehearsal(recording))
+        print(cast("MockRig", rig).rehearsal(recording))
 
 
 def _announcement(rig: Rig, plan: Plan, takes: int | None, frames: Frames | None) -> str:

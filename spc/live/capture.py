@@ -84,7 +84,7 @@ class Painter:
 
     def __call__(self, piece: Recording) -> Image.Image | None:
         panel = self.panel(piece)
-        return panel and panel.draw()
+        return None if panel is None else panel.draw()
 
     def panel(self, piece: Recording) -> Panel | None:
         if piece.manifest.frames:

@@ -4,10 +4,6 @@ Drawing then cannot hold up a rig, a desktop that fails cannot take a capture wi
 the screen modulator. The process imports the main module, so a script needs `if __name__ == "__main__"`.
 """
 
-import ctypes
-import multiprocessing
-import os
-import signal
 import sys
 import threading
 import time
@@ -21,6 +17,7 @@ import numpy as np
 from PIL import Image
 
 from spc.live import monitors
+from spc.live.background import Background
 from spc.live.window import Window, window_problem
 
 News = TypeVar("News")
@@ -30,7 +27,6 @@ CLOSED = "closed"
 
 _WINDOW_SECONDS, _PNG_SECONDS = 1 / 60, 1 / 4
 _LAST_PICTURE_SECONDS = 30
-_BELOW_NORMAL_PRIORITY = 0x4000
 
 
 @contextmanager
@@ -44,12 +40,8 @@ def viewing(
     """
     keys: SimpleQueue[str] = SimpleQueue()
     finished = threading.Event()
-    context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe()
-    process = context.Process(target=_view, args=(theirs, title, png, draw), daemon=True)
-    with _one_thread():
-        process.start()
-    theirs.close()
+    viewer = Background(_view, title, png, draw)
+    ours = viewer.pipe
 
     def feed() -> None:
         with suppress(EOFError, OSError):  # The viewer has gone, and the rig can do without it.
@@ -77,28 +69,10 @@ def viewing(
         try:
             feeder.join(_LAST_PICTURE_SECONDS)
         finally:
-            process.terminate()
-            process.join()
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """A process started meanwhile computes on one core, and leaves the others to the capture."""
-    unset = [name for name in ("OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS") if name not in os.environ]
-    os.environ.update(dict.fromkeys(unset, "1"))
-    try:
-        yield
-    finally:
-        for name in unset:
-            del os.environ[name]
+            viewer.end()
 
 
 def _view(parent: Any, title: str, png: Path, draw: Callable[[Any], Image.Image | None]) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent, which then ends this process.
-    if sys.platform == "win32":
-        ctypes.windll.kernel32.SetPriorityClass(ctypes.c_void_p(-1), _BELOW_NORMAL_PRIORITY)
-    else:
-        os.nice(5)
     with suppress(EOFError, ConnectionError):
         output = _Output(title, png, parent.recv())
         while True:

@@ -6,8 +6,9 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from spc._support.arguments import as_path, expect
 from spc._support.limits import check_size
@@ -45,17 +46,24 @@ def annotate(path: str | os.PathLike[str], notes: Mapping[str, object]) -> None:
         events.write(ending + json.dumps({"time": now(), "event": "notes", "notes": noted}).encode() + b"\n")
 
 
-class Glance(NamedTuple):
-    manifest: Manifest
-    events: tuple[dict[str, Any], ...]
+class Glance:
+    """What a recording says of itself, without its patterns or readings. Each part is read when asked for."""
 
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
 
-def glance(folder: Path) -> Glance:
-    """What a recording says of itself, without reading its patterns or readings."""
-    log = folder / EVENTS
-    return Glance(
-        _parse(folder / MANIFEST, manifest.decode), _events(log.read_bytes()) if log.is_file() else ()
-    )
+    @cached_property
+    def manifest(self) -> Manifest:
+        return _parse(self._folder / MANIFEST, manifest.decode)
+
+    @cached_property
+    def events(self) -> tuple[dict[str, Any], ...]:
+        return _parse(self._folder / EVENTS, _events) if (self._folder / EVENTS).is_file() else ()
+
+    @property
+    def finished(self) -> bool:
+        """As far as its log can tell."""
+        return is_finished(self.events, max((event.get("exposures", 0) for event in self.events), default=0))
 
 
 def is_extended(folder: Path) -> bool:

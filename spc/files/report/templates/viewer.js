@@ -79,8 +79,11 @@
     async connectedCallback() {
       if (this.shadowRoot) return;
       if (document.readyState === "loading") await new Promise((done) => addEventListener("DOMContentLoaded", done));
-      const source = this.getAttribute("src");
-      this.data = source ? await (await fetch(source)).json() : JSON.parse(this.querySelector("script").textContent);
+      try {
+        this.data = await this.load();
+      } catch (error) {
+        return void this.append(`The picture cannot be shown. ${error.message}`);
+      }
       if (this.shadowRoot) return;
       this.attachShadow({ mode: "open" }).innerHTML = PAGE;
       this.ui = Object.fromEntries([...this.shadowRoot.querySelectorAll("[id]")].map((each) => [each.id, each]));
@@ -92,6 +95,13 @@
       this.listen();
       this.choose("spot");
       this.paint();
+    }
+
+    async load() {
+      if (!this.hasAttribute("src")) return JSON.parse(this.querySelector("script").textContent);
+      const reply = await fetch(this.getAttribute("src"));
+      if (!reply.ok) throw new Error(await reply.text());
+      return reply.json();
     }
 
     disconnectedCallback() {
