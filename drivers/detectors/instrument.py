@@ -49,6 +49,7 @@ class Instrument(Detector):
         self.name = f"{known.name} ({'; '.join(setup)})" if setup else known.name
         self.channels, self.full_scale = known.channels, known.full_scale
         self._label, self._clock, self._in_step = f"{known.name} on {port}", clock, True
+        self._as_found: list[str] = []
         self._bauds = (baud,) if baud else (known.baud, *known.other_bauds)
         for each in self._bauds[:-1]:
             with suppress(_Silence):
@@ -58,6 +59,7 @@ class Instrument(Detector):
         else:
             self._connect(port, self._bauds[-1], visa, opener)
         try:
+            self._as_found = [f"{setting} {self._ask(f'{setting}?')}" for setting in known.restore]
             self._set_up([*known.setup, *setup])
         except BaseException:
             self.close()
@@ -69,7 +71,10 @@ class Instrument(Detector):
         self._baud, self._unread, self._on_bus = baud, b"", False
         self._line: Line
         if visa is not None or is_resource(port):
-            self._line = line = VisaLine(port, visa or "", baud, character, known.timeout)
+            try:
+                self._line = line = VisaLine(port, visa or "", baud, character, known.timeout)
+            except RigError as error:
+                raise RigError(f"{error} {known.visa_advice or ''}".rstrip()) from error
             self._on_bus = not line.is_serial
         else:
             self._line = opener(port, baud) if opener else open_line(port, baud, character)
@@ -107,7 +112,14 @@ class Instrument(Detector):
         return Readings.of([values], SATURATED if saturated else 0)
 
     def close(self) -> None:
-        self._line.close()
+        as_found, self._as_found = self._as_found, []
+        try:
+            with suppress(RigError):  # An instrument that has gone must not hide the first cause.
+                if as_found and not self._in_step:
+                    self._get_in_step()
+                self._set_up(as_found)
+        finally:
+            self._line.close()
 
     def _get_in_step(self) -> None:
         """Knock until it answers, which rides out a restart, and get past every reply that is still due.

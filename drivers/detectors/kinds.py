@@ -71,6 +71,7 @@ class OceanSettings:
     bands: Count | None = None
     discard: Annotated[int, Field(ge=0, le=100)] = 2
     backend: Backend | None = None
+    linearise: bool = True
 
     def open(self) -> Ocean:
         return Ocean(**asdict(self))

@@ -47,6 +47,8 @@ class Profile:
     greeting: tuple[_Text, ...] = ()
     bus_greeting: tuple[_Text, ...] = ()
     identity: _Text | None = None
+    visa_advice: _Text | None = None
+    restore: tuple[_Text, ...] = ()
     setup: tuple[_Text, ...] = ()
     errors: _Text | None = None
     query: _Text | None = None

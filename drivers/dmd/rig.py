@@ -77,7 +77,9 @@ class DmdRig(Rig):
         """Keep one mask steadily lit, whatever the timing, and read it without end: for aligning by eye."""
         yield Stepper(self._modulator, self._detector, self._mapping, Stepped()).run(mask[None])
         while True:
-            yield self._detector.read()
+            readings = self._detector.read()
+            self._modulator.confirm()
+            yield readings
 
     def seconds(self, patterns: Patterns) -> float:
         return self._pacer.seconds(patterns)

@@ -1,5 +1,6 @@
 """A DMD or projector that the computer sees as a second screen."""
 
+import signal
 import sys
 import time
 from contextlib import ExitStack
@@ -18,6 +19,7 @@ from spc.live.window import Window, window_problem
 _BORDER = 2  # Pixels that OpenCV's full-screen window may be out by.
 _SHADES = 8  # How far from black or white a colour profile may move them.
 _PAINT_SECONDS = 1.0
+_ESCAPE = "\x1b"
 
 
 class Screen(Modulator):
@@ -55,16 +57,17 @@ class Screen(Modulator):
         self._shown = (
             mirrors * np.uint8(255) if mirrors.dtype == bool else np.rint(255 * mirrors).astype(np.uint8)
         )
-        self._window.show(self._shown)
+        _obey(self._window.show(self._shown))
         deadline = time.monotonic() + _PAINT_SECONDS
         while not self._is_on_screen():
             if time.monotonic() > deadline:
                 raise self._spoilt()
-            self._window.key()
+            _obey(self._window.key())
 
     def confirm(self) -> None:
         if not self._is_on_screen():
             raise self._spoilt()
+        _obey(self._window.key())  # A window that takes no events is soon marked as not responding.
 
     def _is_on_screen(self) -> bool:
         """By a screenshot, which shows whatever the window itself cannot know."""
@@ -120,6 +123,12 @@ class Screen(Modulator):
         monitors.showing_masks.remove(self._monitor)
         self._opened.close()
         self._window.close()
+
+
+def _obey(key: str) -> None:
+    """Esc acts as Ctrl-C does in the terminal, which gets no keys while the window has the focus."""
+    if key == _ESCAPE:
+        signal.raise_signal(signal.SIGINT)
 
 
 def _choose(name: str | None) -> monitors.Monitor:

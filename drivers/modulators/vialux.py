@@ -1,6 +1,7 @@
 """ViALUX V-modules, through the ALP4lib wrapper around the vendor's library."""
 
 import io
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
@@ -34,13 +35,15 @@ class Vialux(TriggeredModulator):
             raise RigError("A ViALUX module needs another package: pip install ALP4lib") from error
         self._alp = ALP4
         self._sequence: Any = None
+        if library and platform.system() == "Windows" and Path(library).name.lower() == "x64":
+            library = Path(library).parent  # ALP4lib looks in x64 by itself.
         with redirect_stdout(io.StringIO()), self._errors("open the module"):  # ALP4lib prints as it opens.
             try:
                 self._dmd = ALP4.ALP4(version, library and str(library))
             except (OSError, ValueError) as error:
                 raise RigError(
                     f"Cannot load ViALUX's ALP-{version} library ({error}). Install it, then set 'version' "
-                    "to match and 'library' to its folder."
+                    "to match and 'library' to its folder, which on Windows is called x64."
                 ) from error
             self._dmd.Initialize(device)
             self.size = (self._dmd.nSizeY, self._dmd.nSizeX)

@@ -42,7 +42,8 @@ def press(key, x, y):
     x11.XOpenDisplay.restype = ctypes.c_void_p
     display = ctypes.c_void_p(x11.XOpenDisplay(None))
     xtest.XTestFakeMotionEvent(display, 0, x, y, ctypes.c_ulong(0))
-    code = 4 if key == "wheel" else x11.XKeysymToKeycode(display, ctypes.c_ulong(ord(key))) & 0xFF
+    symbol = 0xFF1B if key == "escape" else ord(key[0])
+    code = 4 if key == "wheel" else x11.XKeysymToKeycode(display, ctypes.c_ulong(symbol)) & 0xFF
     for down in (1, 0):
         (xtest.XTestFakeButtonEvent if key == "wheel" else xtest.XTestFakeKeyEvent)(
             display, code, down, ctypes.c_ulong(0)

@@ -59,7 +59,7 @@ class Dlpc900Emulator:
         self.table, self.dmd = table, dmd
         self.controllers = 2 if dmd in (2, 3, 4) else 1
         self.standby, self.inverted, self.blocks = False, False, (0, BLOCKS.get(dmd))
-        self.messages, self._needs_parking = [], False
+        self.messages = []
         self.mode, self.running, self.idle, self.closed = 0, True, False, False
         self.hardware_status, self.parked = 0x01, False
         self.refuse = {}
@@ -123,9 +123,8 @@ class Dlpc900Emulator:
             self.standby = data != b"\0"
             return
         if command == 0x0609:
-            self.parked = data == b"\x01"
-            assert not (self.parked and self.running), "parking while a sequence runs"
-            self._needs_parking &= not self.parked
+            assert data == b"\x00", "parking is no longer recommended (DLPU018J, 2.3.1.3)"
+            self.parked = False
             return
         assert not self.parked
         if command == 0x1A24:
@@ -135,7 +134,7 @@ class Dlpc900Emulator:
         assert not self.running, f"command {command:04X} while a sequence runs"
         match command:
             case 0x1A1B:
-                (self.mode,), self._needs_parking = data, True
+                (self.mode,) = data
             case 0x1A30:
                 self.inverted = data == b"\x01"
             case 0x1A40:
@@ -194,7 +193,6 @@ class Dlpc900Emulator:
 
     def _start(self):
         assert self.mode == 3 and not self.idle and self._sequence and self._loading is None
-        assert not self._needs_parking, "no park and unpark after a change of mode"
         assert not self.inverted and self.blocks == (0, BLOCKS[self.dmd]), "another program's settings"
         entries, shown = self._sequence
         sides = range(self.controllers)

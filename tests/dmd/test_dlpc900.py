@@ -148,6 +148,14 @@ def test_undoes_what_another_program_left(left):
     assert emulator.table.held.tolist() == [[True, False]]
 
 
+@pytest.mark.parametrize("parked", [False, True])
+def test_mirrors_are_never_parked_and_are_unparked_only_if_the_status_says_so(parked):
+    emulator = Dlpc900Emulator()
+    emulator.parked = parked
+    Dlpc900(emulator)
+    assert [each[4:] for each in emulator.messages if each[4:6] == b"\x09\x06"] == [b"\x09\x06\x00"] * parked
+
+
 def test_idle_mode_is_asked_for_and_waited_for(monkeypatch):
     emulator, waits = Dlpc900Emulator(Table(np.ones((1, 2)), (0, 0), (1080, 960))), []
     monkeypatch.setattr("time.sleep", waits.append)

@@ -107,6 +107,27 @@ def test_a_mask_that_is_spoilt_during_a_capture_yields_no_reading(quick, monkeyp
     assert failure.value.recording.exposures <= 4 + (accident == "zoomed")
 
 
+def test_a_held_mask_keeps_taking_events_and_escape_stops_it(quick):
+    with DmdRig((8, 16), Screen(warm_up=0.05), ScreenReader(PROJECTOR, np.ones((1, 1))), Stepped(0)) as rig:
+        held = rig.hold(np.ones((8, 16), bool))
+        next(held)
+        press("escape", 700, 50)
+        with pytest.raises(KeyboardInterrupt):
+            eventually(lambda: next(held) is None, 5)
+
+
+def test_a_window_that_reports_its_pictures_size_as_on_macos_is_still_checked(quick, monkeypatch):
+    import cv2
+
+    modulator = Screen(warm_up=0.05)
+    monkeypatch.setattr(screen, "_PAINT_SECONDS", 0.1)
+    monkeypatch.setattr(cv2, "getWindowImageRect", lambda _: (PROJECTOR.x, PROJECTOR.y, 320, 160))
+    cv2.moveWindow("spc masks", 600, 0)
+    with pytest.raises(RigError, match="does not show the mask"):
+        modulator.show(np.ones(modulator.size, bool))
+    modulator.close()
+
+
 def test_a_second_display_on_macos_is_refused(quick, monkeypatch):
     monkeypatch.setattr(sys, "platform", "darwin")
     with pytest.raises(RigError, match="main display"):

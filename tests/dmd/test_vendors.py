@@ -155,12 +155,15 @@ def test_a_spectrometer_flags_one_full_pixel_in_a_band(monkeypatch):
         assert not device.is_open
 
 
-def test_a_spectrometers_unusable_pixels_flag_nothing_and_its_backend_is_chosen(monkeypatch):
+def test_a_spectrometers_unusable_pixels_flag_nothing(monkeypatch):
     device = Spectrometer(monkeypatch)
     device.f.spectrometer.get_intensities.side_effect = lambda: np.array([0, 100.0, *[5] * 6])
-    monkeypatch.setattr("seabreeze.use", (chosen := []).append)
-    assert not Ocean(backend="pyseabreeze").read().flags.any()
-    assert chosen == ["pyseabreeze"]
+    assert not Ocean().read().flags.any()
+
+
+def test_a_power_meter_that_visa_cannot_open_names_the_driver_that_windows_needs(tmp_path):
+    with pytest.raises(RigError, match=r"Cannot open USB0.*NI-VISA.*Driver Switcher"):
+        Instrument(Meter.resource, "pm101", visa=f"{tmp_path / 'missing.yaml'}@sim")
 
 
 def test_a_missing_library_is_named(monkeypatch):

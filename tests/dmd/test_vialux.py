@@ -64,3 +64,14 @@ def test_vendor_errors_become_rig_errors(library):
 def test_a_missing_library_says_what_to_set(tmp_path):
     with pytest.raises(RigError, match=r"Cannot load ViALUX's ALP-4\.4 library .* 'library'"):
         Vialux("4.4", tmp_path)
+
+
+@pytest.mark.parametrize("folder", ["ALP-4.3 API", "ALP-4.3 API/x64"])
+def test_on_windows_the_folder_with_the_dll_serves_as_its_parent_does(library, monkeypatch, folder):
+    import ALP4  # noqa: F401 (as on Linux, so that it asks for no registry)
+
+    loaded = []
+    monkeypatch.setattr("platform.system", lambda: "Windows")
+    monkeypatch.setattr(ctypes, "CDLL", lambda path: loaded.append(path) or library)
+    Vialux(library=folder)
+    assert loaded == ["ALP-4.3 API/x64/alp4395.dll"]

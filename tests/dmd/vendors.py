@@ -125,6 +125,7 @@ class Spectrometer:
         feature.get_wavelengths.return_value = 400 + 50.0 * np.arange(8)
         feature.get_maximum_intensity.return_value = 100
         feature.get_integration_time_micros_limits.return_value = 1000, 65_000_000
+        feature.get_electric_dark_pixel_indices.return_value = []
         feature.get_intensities.side_effect = self._spectrum
         self.f = SimpleNamespace(spectrometer=feature, nonlinearity_coefficients=None, data_buffer=None)
         backend = SimpleNamespace(SeaBreezeDevice=Spectrometer, SeaBreezeError=cseabreeze.SeaBreezeError)
@@ -157,6 +158,11 @@ devices:
       - {q: "*IDN?", r: "THORLABS,PM101,M001,1.4.0"}
       - {q: "SYST:ERR?", r: '+0,"No error"'}
       - {q: "*CLS"}
+      - {q: "SENS:POW:UNIT?", r: "W"}
+      - {q: "SENS:POW:RANG?", r: "MAX"}
+      - {q: "SENS:POW:RANG:AUTO?", r: "0"}
+      - {q: "INP:FILT?", r: "0"}
+      - {q: "SENS:AVER?", r: "50"}
       - {q: "SENS:POW:UNIT W"}
       - {q: "SENS:POW:RANG:AUTO 0"}
       - {q: "SENS:POW:RANG MAX"}

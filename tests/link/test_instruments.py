@@ -63,7 +63,19 @@ PM101_SETUP = [
     b"INP:FILT 0",
     b"SENS:AVER 50",
 ]
-PM101 = [PM101_NAME, *accepted(PM101_SETUP, b"SYST:ERR?", b"\n")]
+PM101_FOUND = {
+    b"SENS:POW:UNIT": b"DBM",
+    b"SENS:POW:RANG": b"1.2E-04",
+    b"SENS:POW:RANG:AUTO": b"1",
+    b"INP:FILT": b"1",
+    b"SENS:AVER": b"10",
+}
+PM101 = [
+    PM101_NAME,
+    *((setting + b"?\n", state + b"\n") for setting, state in PM101_FOUND.items()),
+    *accepted(PM101_SETUP, b"SYST:ERR?", b"\n"),
+]
+PM101_RESTORED = accepted(map(b" ".join, PM101_FOUND.items()), b"SYST:ERR?", b"\n")
 POWER = b"MEAS:POW?\n"
 SR830 = [(b"OUTX 0\r",), (b"*IDN?\r", b"Stanford_Research_Systems,SR830,s/n00111,ver1.07\r"), (b"*CLS\r",)]
 
@@ -76,12 +88,13 @@ def readings(script, profile, count=1):
 
 
 def test_a_split_reply_is_read_whole():
-    assert readings(Script(*PM101, (POWER, b"1.23", 0.4, b"4E-3\n")), "pm101") == [(0.001234, 0)]
+    script = Script(*PM101, (POWER, b"1.23", 0.4, b"4E-3\n"), *PM101_RESTORED)
+    assert readings(script, "pm101") == [(0.001234, 0)]
 
 
 @pytest.mark.parametrize(("reply", "value"), [(b"9.9E37\r\n", np.inf), (b"-INF\n", -np.inf)])
 def test_overload_is_flagged(reply, value):
-    assert readings(Script(*PM101, (POWER, reply)), "pm101") == [(value, SATURATED)]
+    assert readings(Script(*PM101, (POWER, reply), *PM101_RESTORED), "pm101") == [(value, SATURATED)]
 
 
 @pytest.mark.parametrize("reply", [b"1,23\n", b"1.2 mW\n", b"1.\xff3\n"])
@@ -97,9 +110,20 @@ def test_a_late_reply_is_not_taken_for_the_next():
     assert meter.read().values.tolist() == [[2]]
 
 
+def test_a_meter_is_left_as_it_was_found_even_after_a_reading_that_failed():
+    script = Script(*PM101, (POWER, 5.5, b"5\n"), PM101_NAME, *PM101_RESTORED)
+    meter = script.open("pm101")
+    with pytest.raises(RigError, match="did not answer"):
+        meter.read()
+    meter.close()
+    assert not script.exchanges
+
+
 def test_boot_text_deafness_and_stray_bytes_are_ridden_out():
     deaf, stray = (b"*IDN?\n",), (POWER, b"1\n4", 0.01, b"2")
-    script = Script(deaf, deaf, *PM101, stray, (POWER, b"3\n"), unasked=[b"\xff\x00boot 1.0\n12"])
+    script = Script(
+        deaf, deaf, *PM101, stray, (POWER, b"3\n"), *PM101_RESTORED, unasked=[b"\xff\x00boot 1.0\n12"]
+    )
     assert readings(script, "pm101", 2) == [(1, 0), (3, 0)]
 
 
@@ -109,7 +133,8 @@ def test_another_instrument_is_named_and_not_set_up():
 
 
 def test_a_refused_command_is_named():
-    script = Script(*PM101, (b"SENS:WAVE 850\n",), (b"SYST:ERR?\n", b'-113,"Undefined header"\n'))
+    refusal = (b"SENS:WAVE 850\n",), (b"SYST:ERR?\n", b'-113,"Undefined header"\n')
+    script = Script(*PM101, *refusal, *PM101_RESTORED)
     with pytest.raises(RigError, match="refused 'SENS:WAVE 850': -113"):
         script.open("pm101", setup=["SENS:WAVE 850"])
 

@@ -3,6 +3,11 @@
 name: Thorlabs PM101
 baud: 115200
 identity: PM101
+visa_advice: >-
+  On Windows, PyVISA finds a meter on USB only once NI-VISA is installed and Thorlabs' Driver Switcher has
+  given the meter to it.
+# The meter keeps its range through a power cycle. Setting a range ends automatic ranging, so it comes first.
+restore: ["SENS:POW:UNIT", "SENS:POW:RANG", "SENS:POW:RANG:AUTO", "INP:FILT", "SENS:AVER"]
 setup:
   - "*CLS"
   - "SENS:POW:UNIT W"

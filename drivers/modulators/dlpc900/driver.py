@@ -81,16 +81,14 @@ class Dlpc900(TriggeredModulator):
 
     def _take_over(self, blocks: int) -> None:
         """Undo whatever another program left behind."""
-        # Unchecked: old firmware cannot park, and video mode has no sequence to stop and no idle mode.
-        self._usb.post(Command.PARK, _OFF)
+        self._unpark()
+        # Unchecked: video mode has no sequence to stop and no idle mode.
         self._usb.post(Command.SEQUENCE, _STOP)
         self._usb.post(Command.IDLE, _OFF)
         self._usb.write(Command.MODE, _ON_THE_FLY)
         self._usb.write(Command.SEQUENCE, _STOP)
-        self._usb.post(Command.PARK, _ON)  # As erratum DLPT028 asks after a change of mode.
-        self._usb.post(Command.PARK, _OFF)
         deadline = time.monotonic() + _SLOW_SECONDS
-        while self._usb.read(Command.MAIN_STATUS)[0] & _PARKED:
+        while self._unpark():
             if time.monotonic() > deadline:
                 raise RigError("The DLPC900 keeps its mirrors parked. Switch it off and on.")
             time.sleep(self.settle)
@@ -103,6 +101,12 @@ class Dlpc900(TriggeredModulator):
         self._usb.write(Command.FLIP_SHORT_AXIS, _OFF)
         if len(self._halves) == 1:  # Two controllers cannot swap their halves.
             self._usb.write(Command.FLIP_LONG_AXIS, _OFF)
+
+    def _unpark(self) -> bool:
+        """Returns whether the mirrors were parked. They never are by us: TI advises against it (DLPU018J)."""
+        if parked := bool(self._usb.read(Command.MAIN_STATUS)[0] & _PARKED):
+            self._usb.post(Command.PARK, _OFF)  # Unchecked: old firmware lacks the command.
+        return parked
 
     def capacity(self, exposure: float, period: float) -> int:
         # Without a dark time the trigger line stays high, and there would be no pulses to count.
