@@ -6,6 +6,7 @@ from spc.core.measurements import Floats, Measurements
 from spc.decoders.imaging import frames, learned
 from spc.decoders.imaging.hold_out import FEWEST_READINGS
 from spc.decoders.imaging.problem import Problem
+from spc.decoders.network import denoiser
 from spc.decoders.network.loop import Pass
 
 _FIRST, _NEXT = Pass(6, 8.0, 1.5), Pass(3, 2.5, 1.2)
@@ -21,7 +22,8 @@ class Running:
 
     @staticmethod
     def suits(shape: tuple[int, int], channels: int) -> bool:
-        return learned.suits(shape, channels) and shape[0] * shape[1] * channels <= _MOST_VALUES
+        quick = shape[0] * shape[1] * channels <= _MOST_VALUES
+        return quick and learned.suits(shape, channels) and denoiser.runs()
 
     def __call__(self, measurements: Measurements) -> Floats | None:
         """The picture, or None while the measurements are too few."""

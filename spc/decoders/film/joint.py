@@ -24,7 +24,7 @@ from spc.decoders.imaging.problem import Problem
 from spc.decoders.imaging.selection import choose
 from spc.decoders.imaging.total_variation import TotalVariation
 from spc.decoders.network import loop
-from spc.decoders.network.denoiser import denoise
+from spc.decoders.network.denoiser import denoise, runs
 
 _PASS, _STEPS_PER_FLOW = loop.Pass(21, 3.8, 1.1), 3
 _START_ITERATIONS, _TOLERANCE, _ITERATIONS = 40, 0.03, 8
@@ -42,6 +42,8 @@ _HELD, _EVEN = 1 / 8, 0.3
 
 def helps(film: Sequence[Measurements]) -> bool:
     """Not if a frame's own readings fix it, or show a few points, which the network would smear."""
+    if not runs():
+        return False
     problem = _richest(_problems(film))
     hold_out = HoldOut(problem)
     choice = choose(hold_out, [TotalVariation(), Pixels()], None)

@@ -1,5 +1,7 @@
 """The best picture of a scene about which nothing is known."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from spc.core.measurements import Floats, Measurements
@@ -12,6 +14,7 @@ from spc.decoders.imaging.problem import Problem
 from spc.decoders.imaging.selection import choose
 from spc.decoders.imaging.splines import Splines
 from spc.decoders.imaging.total_variation import TotalVariation
+from spc.decoders.network.denoiser import NoRuntime
 
 _PRIORS = TotalVariation(), Splines(), Cosines(), Pixels()
 
@@ -22,6 +25,15 @@ def decode(measurements: Measurements) -> Result:
 
 def entered(measurements: Measurements) -> Candidate:
     """The network's picture, unless total variation or an l1 prior predicts held-out readings better."""
+    try:
+        return _with_network(measurements)
+    except NoRuntime as lack:
+        plain = regularised.entered(measurements, [TotalVariation()], None)
+        notes = (*plain.result.notes, f"Decoded with tv, which shows less detail. {lack}")
+        return replace(plain, result=replace(plain.result, notes=notes))
+
+
+def _with_network(measurements: Measurements) -> Candidate:
     if measurements.noise_law is not None:
         from spc.decoders.imaging import photons
 

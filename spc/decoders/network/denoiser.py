@@ -11,6 +11,7 @@ from numba import config
 from numpy.typing import NDArray
 
 from spc.decoders.network import own
+from spc.errors import SpcError
 
 Singles = NDArray[np.float32]
 
@@ -18,6 +19,10 @@ _STRIDE = 8  # of the network's coarsest level
 _TILE = 512
 _MARGIN = 64
 """As far as the network reaches."""
+
+
+class NoRuntime(SpcError):
+    """This computer cannot run the network."""
 
 
 def denoise(pictures: Singles, levels: Singles, turn: int) -> Singles:
@@ -51,13 +56,26 @@ def _tiles(length: int) -> list[tuple[slice, slice, slice]]:
     return tiles
 
 
+def runs() -> bool:
+    try:
+        _session(os.getpid())
+    except NoRuntime:
+        return False
+    return True
+
+
 @cache
 def _session(process: int) -> Any:
     """One for each process, because a forked child inherits the session but not its threads."""
     # Unless told otherwise before it loads, the runtime reports its use to its maker.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
+    try:
+        import onnxruntime
+    except (ImportError, OSError) as error:
+        raise NoRuntime(
+            f"The network needs onnxruntime, which does not load ({error}). Try 'pip install onnxruntime'; "
+            "on Windows it also needs the latest Microsoft Visual C++ Redistributable."
+        ) from error
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3

@@ -16,6 +16,8 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{path}: {str(error).rstrip('.')}.") from None
+    except ModuleNotFoundError as error:
+        raise InputError(f"Reading {path} needs another package: pip install {error.name}") from error
     except Exception as error:  # Each format's library has its own ways to fail on a damaged file.
         if isinstance(error, OSError) and error.filename:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from error
