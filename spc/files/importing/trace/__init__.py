@@ -38,7 +38,7 @@ def cut(trace: ArrayLike, run: Run, trigger: ArrayLike | None, start: int | None
         raise InputError(f"{len(table):,} samples are too few for a trace of {count:,} exposures.")
     samples, halved = Samples.of(table, count), False
     if trigger is None:
-        starts, period = clock.follow(samples, count)
+        starts, period = clock.follow(samples, count, run.bright)
         # Idle light would make even the dark gaps vary, so the window is chosen again without it.
         inside = extent.roughly(samples, starts, period, lit(samples, starts, period), count)
         window = lit(samples, starts[inside], period)

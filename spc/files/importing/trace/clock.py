@@ -23,6 +23,8 @@ _SEGMENT_CYCLES, _SEGMENTS = 512, 64
 _CLEAR_LINE = 7.0
 """In standard deviations of the floor's cube root, which is close to normal."""
 _LOCKED = 3.0
+_CLEAR_STEP, _FEWEST_STEPS, _IN_TURN = 5.0, 8, 0.9
+"""In standard deviations of the noise; and how many such steps, and what share of them, prove a period."""
 _ADVICE = "Record the modulator's trigger line beside the detector, and name it with --trigger."
 
 
@@ -58,8 +60,11 @@ class _Line:
         return np.arange(-2, points * self.frequency + 3) / self.frequency
 
 
-def follow(samples: Samples, count: int) -> tuple[Floats, float]:
-    """The starts of all periods in the trace, in points and up to a common delay, and the period."""
+def follow(samples: Samples, count: int, bright: bool) -> tuple[Floats, float]:
+    """The starts of all periods in the trace, in points and up to a common delay, and the period.
+
+    `bright` is as for a `Run`.
+    """
     lines = list(_lines(samples, count))
     if not lines:
         raise InputError(f"The trace shows no rhythm that fits {count:,} exposures. {_ADVICE}")
@@ -80,9 +85,31 @@ def follow(samples: Samples, count: int) -> tuple[Floats, float]:
         if not attempt:  # Only the rate is kept, which lets the next attempts average for longer.
             numbers = np.arange(len(starts))
             starts[:] = np.polyval(np.polyfit(numbers, starts, 1, w=lock**2 + 1e-9), numbers)
+    kept = _exposures_among(samples, starts, count, bright)
+    starts, lock = starts[kept], lock[kept]
     if (np.diff(starts) <= 0).any() or np.count_nonzero(lock > _LOCKED) < count / 2:
         raise InputError(f"The trace's rhythm is too faint or too uneven to follow to its end. {_ADVICE}")
     return starts, float(np.median(np.diff(starts)[lock[1:] > _LOCKED]))
+
+
+def _exposures_among(samples: Samples, starts: Floats, count: int, bright: bool) -> slice:
+    """The cycles that begin an exposure: all of them, unless the light steps only at every so many.
+
+    The steps of an ordered basis soon fade, so its rhythm may seem to end in time for a harmonic.
+    """
+    half = np.median(np.diff(starts)) / 2
+    before, at, middle, after = (samples.after(starts + each * half) for each in range(-1, 3))
+    steps = np.abs(samples.mean(at, middle) - samples.mean(before, at))
+    noise = 1.5 * np.median(np.abs(samples.mean(middle, after) - samples.mean(at, middle)))
+    whole = (before < at) & (at < middle)
+    clear = np.flatnonzero(whole & (steps > max(_CLEAR_STEP * noise, 1e-6 * steps.max())))
+    # A scan of a scene in blocks steps at every few exposures too, but not for longer than it lasts.
+    if len(clear) >= _FEWEST_STEPS and (bright or np.ptp(clear) > count):
+        for cycles in range(len(starts) // count, 1, -1):
+            turns = np.bincount(clear % cycles)
+            if turns.max() >= _IN_TURN * len(clear):
+                return slice(turns.argmax(), None, cycles)
+    return slice(None)
 
 
 def _lines(samples: Samples, count: int) -> Iterator[_Line]:
