@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import drivers
 import spc
 from spc.errors import InputError
 from spc.files.report.page import page
@@ -120,3 +121,13 @@ def test_pairs_that_were_never_shown_are_refused(gap):
     assert spc.from_arrays(masks, trace, trigger=trigger).measurements == 200
     with pytest.raises(spc.InputError, match="leave out --pairs"):
         spc.from_arrays(masks, trace, trigger=trigger, pairs=True)
+
+
+@pytest.mark.parametrize(("period", "noise", "seed"), [(20, 0.5, 0), (16, 0.05, 1), (33, 0.2, 2), (50, 1, 3)])
+def test_an_ordered_basis_is_not_cut_at_a_harmonic(period, noise, seed):
+    rig = drivers.MockRig(spc.scenes.letter_f((32, 32)))
+    light = spc.capture(rig, spc.plans.Hadamard(400, "sequency")).readings
+    trace = np.pad(np.repeat(light, period), 15 * period)
+    trace += np.random.default_rng(seed).normal(0, noise, len(trace))
+    recording = spc.from_arrays("sequency", trace, (32, 32), count=400, pairs=True, trace=True)
+    assert np.std(recording.readings - light) < 1.5 * noise / period**0.5

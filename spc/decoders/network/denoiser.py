@@ -58,7 +58,8 @@ def _tiles(length: int) -> list[tuple[slice, slice, slice]]:
 
 def runs() -> bool:
     try:
-        _session(os.getpid())
+        if own.chosen.get() is None:
+            _session(os.getpid())
     except NoRuntime:
         return False
     return True

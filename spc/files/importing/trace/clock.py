@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy import fft, ndimage, signal
 
 from spc.errors import InputError
+from spc.files.importing.trace import steps
 from spc.files.importing.trace.samples import Floats, Samples
 
 Phasors = NDArray[np.complex128]
@@ -23,8 +24,6 @@ _SEGMENT_CYCLES, _SEGMENTS = 512, 64
 _CLEAR_LINE = 7.0
 """In standard deviations of the floor's cube root, which is close to normal."""
 _LOCKED = 3.0
-_CLEAR_STEP, _FEWEST_STEPS, _IN_TURN = 5.0, 8, 0.9
-"""In standard deviations of the noise; and how many such steps, and what share of them, prove a period."""
 _ADVICE = "Record the modulator's trigger line beside the detector, and name it with --trigger."
 
 
@@ -85,31 +84,15 @@ def follow(samples: Samples, count: int, bright: bool) -> tuple[Floats, float]:
         if not attempt:  # Only the rate is kept, which lets the next attempts average for longer.
             numbers = np.arange(len(starts))
             starts[:] = np.polyval(np.polyfit(numbers, starts, 1, w=lock**2 + 1e-9), numbers)
-    kept = _exposures_among(samples, starts, count, bright)
-    starts, lock = starts[kept], lock[kept]
-    if (np.diff(starts) <= 0).any() or np.count_nonzero(lock > _LOCKED) < count / 2:
-        raise InputError(f"The trace's rhythm is too faint or too uneven to follow to its end. {_ADVICE}")
-    return starts, float(np.median(np.diff(starts)[lock[1:] > _LOCKED]))
-
-
-def _exposures_among(samples: Samples, starts: Floats, count: int, bright: bool) -> slice:
-    """The cycles that begin an exposure: all of them, unless the light steps only at every so many.
-
-    The steps of an ordered basis soon fade, so its rhythm may seem to end in time for a harmonic.
-    """
-    half = np.median(np.diff(starts)) / 2
-    before, at, middle, after = (samples.after(starts + each * half) for each in range(-1, 3))
-    steps = np.abs(samples.mean(at, middle) - samples.mean(before, at))
-    noise = 1.5 * np.median(np.abs(samples.mean(middle, after) - samples.mean(at, middle)))
-    whole = (before < at) & (at < middle)
-    clear = np.flatnonzero(whole & (steps > max(_CLEAR_STEP * noise, 1e-6 * steps.max())))
-    # A scan of a scene in blocks steps at every few exposures too, but not for longer than it lasts.
-    if len(clear) >= _FEWEST_STEPS and (bright or np.ptp(clear) > count):
-        for cycles in range(len(starts) // count, 1, -1):
-            turns = np.bincount(clear % cycles)
-            if turns.max() >= _IN_TURN * len(clear):
-                return slice(turns.argmax(), None, cycles)
-    return slice(None)
+    if (np.diff(starts) > 0).all():
+        times = steps.clear(samples, 1 / line.frequency)
+        kept = steps.exposures_among(starts, times, count, bright)
+        starts, locked = starts[kept], lock[kept] > _LOCKED
+        if bright and (bridged := steps.bridged(starts, times, count)) is not None:
+            return bridged, float(np.median(np.diff(bridged)))
+        if np.count_nonzero(locked) >= count / 2:
+            return starts, float(np.median(np.diff(starts)[locked[1:]]))
+    raise InputError(f"The trace's rhythm is too faint or too uneven to follow to its end. {_ADVICE}")
 
 
 def _lines(samples: Samples, count: int) -> Iterator[_Line]:
@@ -122,11 +105,11 @@ def _lines(samples: Samples, count: int) -> Iterator[_Line]:
         reach = max(round(period / 6 / stride), 1)
         sums = samples.total[::stride]
         levels = np.diff(sums).astype(np.float32)
-        steps = sums[2 * reach :] - 2 * sums[reach:-reach] + sums[: -2 * reach]
+        jumps = sums[2 * reach :] - 2 * sums[reach:-reach] + sums[: -2 * reach]
         band = stride / period, stride / max(period / 2, _SHORTEST_PERIOD)
         for series, delay in (
             (levels, (stride - 1) / 2),
-            (_evened(steps), reach * stride - 0.5),
+            (_evened(jumps), reach * stride - 0.5),
         ):
             frequency, height = _peak(series, band, min(count // 2, _SEGMENT_CYCLES))
             if height:
@@ -140,9 +123,9 @@ def _support(lines: list[_Line], line: _Line) -> float:
     return float(heights[np.isclose(ratios, ratios.round(), rtol=0.005)].sum())
 
 
-def _evened(steps: Floats) -> NDArray[np.float32]:
+def _evened(jumps: Floats) -> NDArray[np.float32]:
     """Sizes on a scale where the few large steps of an ordered basis do not drown the many small ones."""
-    sizes = np.abs(steps).astype(np.float32)
+    sizes = np.abs(jumps).astype(np.float32)
     return np.log1p(sizes / (np.mean(np.sqrt(sizes)) ** 2 or 1))
 
 

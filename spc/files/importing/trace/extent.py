@@ -113,6 +113,10 @@ def _rivals(changes: Floats, noise: float, run: Run) -> tuple[list[int], bool]:
     sharpest = tied[np.argsort(-changes[tied] - changes[tied + run.count])[:_MOST_RIVALS]]
     # A period in which the idle light ends or begins may pass for an exposure.
     beside = np.flatnonzero(distances == 1)
+    # But a bright run does not go on after the step into the idle light.
+    before, closing = changes[best + run.count - _NEAR : best + run.count], changes[best + run.count]
+    if run.bright and closing > _CLEAR * max(before.max(initial=0), 2 * noise):
+        beside = beside[(beside < best) | (changes[beside + run.count] > _CLEAR * noise)]
     return list(dict.fromkeys(np.concatenate([usual, sharpest, beside]).tolist())), len(usual) > 0
 
 
