@@ -12,12 +12,12 @@ from spc import scenes
 from spc._support import seeded
 from spc._support.limits import Shape
 from spc.acquisition import probes
+from spc.acquisition.light import light
 from spc.core.calibration import Calibration, FlatField
 from spc.core.orientation import ORIENTATIONS, Orientation, as_seen
 from spc.core.patterns import HadamardRows
 from spc.core.rig import Rig
 from spc.operators import hadamard
-from spc.reconstruction.measuring import light
 
 Image = NDArray[np.float64]
 

@@ -3,12 +3,16 @@
 import math
 from dataclasses import replace
 
+import numpy as np
+
 from spc._support.limits import Shape
+from spc.acquisition.light import light
+from spc.acquisition.references import References
 from spc.core.patterns import merge
-from spc.core.recording import Block, Manifest, Recording
+from spc.core.recording import Manifest, Recording
 from spc.core.regions import inside
-from spc.errors import RecordingError
-from spc.plans.base import Conditions, Plan, Queries, queries_of
+from spc.errors import InputError, RecordingError
+from spc.plans.base import Conditions, Earlier, Plan, Queries, continuation_of, queries_of
 from spc.plans.stand_in import StandIn
 from spc.storage.manifest import differences
 
@@ -39,12 +43,19 @@ def extended(stored: Recording, wanted: Manifest, plan: Plan) -> Manifest:
         raise refusal("frames and repeats are all equally long, so only their number can grow")
     if not stored.complete:
         raise refusal("it is not finished. Resume it with its own budget first")
+    own = inside(stored)
+    try:
+        if (rest := continuation_of(plan, _earlier(own))) is not None:
+            if next(queries_of(rest, own.shape), None) is None:
+                raise refusal("it has read all that the frame holds")
+            return replace(wanted, extends=len(stored.blocks))
+    except InputError as error:
+        raise refusal(str(error).removesuffix(".")) from None
     if plan.adaptive or plan.limited:
         raise refusal(
             f"the {was.plan['kind']} plan makes its choices for one budget, and would have made others for a "
             "larger one. Use repeats, or capture into a new folder"
         )
-    own = inside(stored)
     shown = merge(block.patterns for block in own.blocks if block.role == "measure")
     if shown != merge(_Part(plan, 0, stored.measurements).run(own.shape)):
         raise refusal(
@@ -58,10 +69,22 @@ def _takes(manifest: Manifest) -> float:
     return math.inf if manifest.frames == "endless" else int(manifest.frames or manifest.repeats)
 
 
-def remainder(plan: Plan, earlier: tuple[Block, ...]) -> Plan:
-    """What a fixed plan has yet to show after the `earlier` blocks."""
-    done = sum(len(block.patterns) for block in earlier if block.role == "measure")
-    return _Part(plan, done, plan.budget) if done else plan
+def remainder(plan: Plan, stored: Recording, blocks: int) -> Plan:
+    """What the plan has yet to show after the first `blocks` of the stored capture."""
+    exposures = sum(block.patterns.exposures for block in stored.blocks[:blocks])
+    own = inside(replace(stored, blocks=stored.blocks[:blocks], raw=stored.raw[:exposures]))
+    return continuation_of(plan, _earlier(own)) or _Part(plan, own.measurements, plan.budget)
+
+
+def _earlier(recording: Recording) -> Earlier:
+    passed = light(recording, copy=False, steadied=False).sum(axis=1, keepdims=True)
+    level = 0.0
+    if len(references := References.of(recording, passed)):
+        passed = references.steadied(passed, np.arange(len(passed)), closely=True)
+        level = float(np.median(passed[references.positions[references.lit]])) if references.lit.any() else 0
+    spans = [(block.patterns, span) for block, span in recording.spans() if block.role == "measure"]
+    values = tuple(stack.values(passed[span])[:, 0] for stack, span in spans)
+    return Earlier(tuple(stack for stack, _ in spans), values, recording.exposures, level)
 
 
 class _Part(StandIn):

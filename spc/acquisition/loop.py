@@ -61,7 +61,7 @@ def capture(
     described = description_of(plan)
     takes = checked_takes(frames, repeats, plan.exposures * rig.info.channels)
     manifest = Manifest(rig.info, described, calibration, *takes)
-    was = None
+    was, remaining = None, plan
     earlier: tuple[Block, ...] = ()
     if path is not None and (extend or (resume and is_extended(as_path(path)))):
         stored = load(path)
@@ -69,9 +69,10 @@ def capture(
             was, manifest = stored.manifest, extended(stored, manifest, plan)
         else:
             manifest = replace(manifest, extends=stored.manifest.extends)
-        earlier = stored.blocks[: manifest.extends]
+        if earlier := stored.blocks[: manifest.extends]:
+            remaining = remainder(plan, stored, len(earlier))
     window = Window.of(manifest)
-    programme = Programme(remainder(plan, earlier), window.inner_manifest(), window.inner(earlier))
+    programme = Programme(remaining, window.inner_manifest(), window.inner(earlier))
     blocks = window.placing(programme.blocks())
     first = next(blocks)  # An impossible plan is refused here, before any folder is made.
     with ExitStack() as stack:

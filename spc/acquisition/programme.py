@@ -42,7 +42,8 @@ class Programme:
 
     def __init__(self, plan: Plan, manifest: Manifest, earlier: tuple[Block, ...] = ()) -> None:
         self._plan, self._manifest, self._earlier = plan, manifest, earlier
-        self.schedule = Schedule(plan, manifest.rig, manifest.calibration)
+        first = next((block.patterns for block in earlier if block.role == "measure"), None)
+        self.schedule = Schedule(plan, manifest.rig, manifest.calibration, first=first)
         """That of the present frame."""
 
     def blocks(self) -> Showing[None]:

@@ -45,10 +45,19 @@ class Schedule:
     the scene, and half-lit ones for a plan that asks for them, with pairs that probe the bench. After a slip
     the plan is run again on the values from before it, and goes on from there. A `limited` plan's last batch
     is cut to what fits.
-    Where there are half-lit references, a `still` scene is shown its first masks again at the end.
+    Where there are half-lit references, a `still` scene is shown its first masks again at the end: in
+    an extension, the `first` of the whole capture, since the scene may have been moved in the pause.
     """
 
-    def __init__(self, plan: Plan, rig: RigInfo, calibration: Calibration | None, still: bool = True) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        rig: RigInfo,
+        calibration: Calibration | None,
+        still: bool = True,
+        first: Patterns | None = None,
+    ) -> None:
+        self._first = first
         self._plan, self._rig, self._calibration = plan, rig, calibration
         self._takes_references = calibration is not None
         self._waits = plan.adaptive or plan.referenced
@@ -194,7 +203,8 @@ class Schedule:
         if patterns.solid:
             self._opening = None
         elif self._rechecks and self._opening is None:
-            self._opening = patterns[: _RECHECKED // patterns.per_pattern]
+            opening = patterns if self._first is None else self._first
+            self._opening = opening[: _RECHECKED // opening.per_pattern]
         blocks = self._with_references(patterns)
         over = (
             self._shown

@@ -16,6 +16,7 @@ from spc import scenes
 from spc._support import own_code, seeded
 from spc._support.limits import Shape, frame_shape
 from spc._support.parallel import run_each
+from spc.acquisition.light import light
 from spc.acquisition.loop import capture
 from spc.cli import simulation
 from spc.core import orientation
@@ -28,7 +29,6 @@ from spc.files.exporting.plan_file import plan_in
 from spc.files.exporting.training_file import Example
 from spc.plans.base import Plan, description_of
 from spc.plans.fixed import fixed_patterns
-from spc.reconstruction.measuring import light
 from spc.reconstruction.pipeline import measure
 from spc.reconstruction.shown import Shown
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter
 
+from spc.acquisition.light import light
 from spc.acquisition.probes import with_lag
 from spc.core.orientation import upright
 from spc.core.recording import Recording
@@ -14,7 +15,7 @@ from spc.decoders.edges import map as steps
 from spc.decoders.imaging import linear
 from spc.live.running import Running
 from spc.reconstruction.judge import examine
-from spc.reconstruction.measuring import assemble, corrections, light
+from spc.reconstruction.measuring import assemble, corrections
 
 _BOUNDARY_PLANS = ("columns", "bisect", "track")
 _WHOLE_FRAME_PLANS = ("hadamard", "rademacher")

@@ -56,6 +56,20 @@ class Conditions:
     grey: bool = False
 
 
+@dataclass(frozen=True, eq=False)
+class Earlier:
+    """A finished capture that is to be extended: its plan's patterns, and all the `exposures` that it took.
+
+    values:  one array for each stack, as a plan is told them, but NaN where the reading is not known.
+    level:   what a half-lit mask read, or 0 without references.
+    """
+
+    patterns: tuple[Patterns, ...]
+    values: tuple[NDArray[np.float64], ...]
+    exposures: int
+    level: float
+
+
 class Plan(ABC):
     """Chooses patterns. It does no I/O, and given the same replies it always asks the same again.
 
@@ -85,6 +99,10 @@ class Plan(ABC):
     def run_under(self, shape: Shape, conditions: Conditions) -> Queries:
         """The same, for a plan that suits itself to the bench."""
         return self.run(shape)
+
+    def _continuing(self, earlier: Earlier) -> "Plan | None":
+        """What brings a smaller capture up to this budget, for a plan that would have begun otherwise."""
+        return None
 
     @property
     def referenced(self) -> bool:
@@ -188,6 +206,11 @@ def description_of(plan: Plan) -> dict[str, Any]:
     kind = str(described["kind"])
     taken = not is_ours(plan) and kind.lower() in ("import", *map(str.lower, dir(plans)))
     return described | {"kind": f"own {kind}" if taken else kind}
+
+
+def continuation_of(plan: Plan, earlier: Earlier) -> Plan | None:
+    """None if the plan has no way of its own. A user's subclass of one of ours may show anything."""
+    return plan._continuing(earlier) if is_ours(plan) else None
 
 
 def queries_of(plan: Plan, shape: Shape, conditions: Conditions | None = None) -> Queries:

@@ -56,6 +56,11 @@ class Levels(Tiling):
             self.shape, self.grid, self.tile, self.seed, atoms.astype(np.uint16), rows, coding=coding
         )
 
+    def numbers(self, patterns: Atoms) -> Indices:
+        """The inverse of `patterns`."""
+        atoms = patterns.atoms.astype(np.intp)
+        return atoms * self.tiles + np.argsort(self.rows)[np.minimum(atoms, 1), patterns.rows]
+
     def sums(self, picture: Floats) -> Floats:
         """Over each tile."""
         for axis, (lines, cells) in enumerate(zip(self.lines, self.tile, strict=True)):

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from spc.core.measurements import Measurements
-from spc.core.patterns import Boxes, Patterns
-from spc.plans.base import Conditions
-from spc.plans.multilevel import Floats
+from spc.core.patterns import Boxes, Patterns, merge
+from spc.plans.base import Conditions, Earlier
+from spc.plans.multilevel import Floats, rounded
 from spc.plans.survey import Survey
+from spc.plans.track import Known
 
 # In shares of the contrast, beyond the noise.
 _ANY_TILE, _USUAL_TILE, _TEXTURE = 0.04, 0.01, 0.08
@@ -56,6 +57,20 @@ def is_contradicted(queries: Measurements, witnesses: Measurements) -> bool:
     allowed += 2 * np.mean(witnesses.sigma**2) + (_USUAL_TILE * 2) ** 2 * np.sum(edge.image**2)
     missed = np.mean((witnesses.values - witnesses.predicted(edge.image)) ** 2)
     return bool(missed > allowed * (1 + _SIGMAS * np.sqrt(2 / len(witnesses))))
+
+
+def recalled(earlier: Earlier, conditions: Conditions) -> tuple[bool, Known]:
+    """Whether the edge that was tracked runs from top to bottom, and where it was found."""
+    from spc.decoders.edges import steps
+
+    stacks, values = earlier.patterns, np.concatenate(earlier.values)
+    read = Measurements(stacks[0].shape, merge(stacks), values[:, None], conditions.flat)
+    found = steps.decoded(read[read.each(lambda stack: stack.solid) & np.isfinite(values)])
+    edge, samples = found.result, found.fit.problem.samples
+    assert edge.boundary is not None and edge.band is not None
+    columns = samples.columns[samples.searched()]
+    spread = rounded(np.ptp(edge.band, axis=0)[columns] / 4 + 0.01)
+    return samples.transposed, Known(columns, edge.boundary[columns], spread)
 
 
 class _Regions(NamedTuple):

@@ -62,9 +62,13 @@ class Refine(Regional):
 def survey_for(shape: Shape, budget: int, seed: int, coding: Coding, conditions: Conditions) -> Survey:
     """With tiles so large that their means and slopes take only a part of the budget."""
     side = max(SIDE, np.sqrt(shape[0] * shape[1] * _ROWS_PER_TILE / budget))
+    return survey_of(Levels.of(shape, seed, side, conditions.blur), coding, conditions)
+
+
+def survey_of(levels: Levels, coding: Coding, conditions: Conditions) -> Survey:
     variance = conditions.noise + conditions.hum + conditions.wander * (coding == "mask")
     lost = conditions.level * conditions.edge_loss / max(1 - conditions.edge_loss, 0.1)
-    return Survey(Levels.of(shape, seed, side, conditions.blur), coding, variance, lost)
+    return Survey(levels, coding, variance, lost)
 
 
 def witnesses_for(shape: Shape, exposures: int, until: float | None, seed: int) -> Witnesses:

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +35,14 @@ _CERTAIN = 0.003
 """The posterior width, in pixels, under which a column is asked no more."""
 
 
+class Known(NamedTuple):
+    """Where an earlier capture found the step in some `columns`, give or take `spread` pixels."""
+
+    columns: Indices
+    steps: Floats
+    spread: Floats
+
+
 @settings
 class Track(Regional):
     """Locate the boundary in a few columns, then in more wherever it is least certain.
@@ -56,9 +65,9 @@ class Track(Regional):
         ) ** 2 < max(shape):
             yield from witnesses.Witnesses(shape, witnesses.count_for(self.budget), 0).shown()
 
-    def queries(self, shape: Shape) -> Generator[Patterns, Floats, Light]:
+    def queries(self, shape: Shape, known: Known | None = None) -> Generator[Patterns, Floats, Light]:
         """All but the witnesses. It returns the levels and the noise that it found."""
-        queries = self._follow(shape[::-1] if self.vertical else shape)
+        queries = self._follow(shape[::-1] if self.vertical else shape, known)
         asked = next(queries)
         while True:
             values = yield _transposed(asked) if self.vertical else asked
@@ -67,7 +76,7 @@ class Track(Regional):
             except StopIteration as end:
                 return end.value
 
-    def _follow(self, shape: Shape) -> Generator[Patterns, Floats, Light]:
+    def _follow(self, shape: Shape, known: Known | None) -> Generator[Patterns, Floats, Light]:
         first = np.unique(evenly(min(max(round(self.budget**0.5 / 3), 2), 9), shape[1]))
         roomy = self.budget >= FEWEST_QUERIES and min(shape) >= SMALLEST_SIDE
         light, spent = yield from survey(shape, first, self.budget, shape[1], until_fixed_noise=roomy)
@@ -85,6 +94,8 @@ class Track(Regional):
         tiles = int(np.clip(self.budget // 24, 8, 48)) * (self.budget >= 64)
         light, beam = (view.light, view.beam) if view else (light, np.broadcast_to(1.0, shape))
         outline = _Outline(shape, light, beam, first, self.pixels)
+        if known is not None:
+            outline.recall(known)
         for rounds in range(_ROUNDS, 0, -1):
             # The rest of the frame is looked at while there is still budget to look closer.
             free = left - (tiles + 7 + self.budget // 32 if tiles else 0)
@@ -124,6 +135,11 @@ class _Outline:
         self.posterior_width = np.zeros(width)
         self.is_knot[first] = True
         self._believe(first, np.full((len(first), height + 1), 1 / (height + 1), np.float32))
+
+    def recall(self, known: Known) -> None:
+        self.is_knot[known.columns] = True
+        beliefs = self._bump(known.steps, known.spread)
+        self._believe(known.columns, beliefs / beliefs.sum(axis=1, keepdims=True))
 
     def choose(self, least: int, most: int) -> Indices:
         """The columns where a query should remove most error: uncertain knots, and the middles of gaps."""

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from spc._support import own_code
 from spc._support.blas import one_blas_thread
+from spc.acquisition.light import is_foreign
 from spc.core.measurements import Measurements
 from spc.core.psf import kernel_of
 from spc.core.recording import Recording
@@ -24,7 +25,7 @@ from spc.reconstruction.audit import audited
 from spc.reconstruction.judge import judge
 from spc.reconstruction.judge.folding import upheld_shape
 from spc.reconstruction.labels import labelled
-from spc.reconstruction.measuring import assemble, is_foreign, upright
+from spc.reconstruction.measuring import assemble, upright
 from spc.reconstruction.pixel_errors import with_error, with_witnesses
 from spc.reconstruction.regions import around, measurements_on, result_on
 from spc.reconstruction.sums import Summing

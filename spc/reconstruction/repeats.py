@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from spc.acquisition.light import light
 from spc.core import variances
 from spc.core.calibration import Calibration
 from spc.core.measurements import Floats, Measurements
@@ -13,7 +14,7 @@ from spc.core.recording import Recording
 from spc.core.rig import SATURATED, Readings
 from spc.reconstruction.judge import Examined, examine
 from spc.reconstruction.judge.movement import MOVED, matters
-from spc.reconstruction.measuring import assemble, light
+from spc.reconstruction.measuring import assemble
 from spc.reconstruction.shown import Shown
 from spc.reconstruction.takes import Takes
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from spc.acquisition import probes
+from spc.acquisition.light import is_foreign
 from spc.core.recording import Block, Recording
 from spc.core.result import Finding
 from spc.reconstruction.judge import examine
-from spc.reconstruction.measuring import is_foreign
 
 _LISTED = 6
 

@@ -9,11 +9,12 @@ import spc
 from calibration import calibrate
 from drivers import FunctionRig, MockRig
 from drivers.twin import TwinRig
+from spc.acquisition.light import light
 from spc.core.orientation import ORIENTATIONS
 from spc.core.patterns import Boxes
 from spc.core.rig import SATURATED, Readings
 from spc.plans.base import Plan
-from spc.reconstruction.measuring import assemble, corrections, light
+from spc.reconstruction.measuring import assemble, corrections
 
 SHAPE = (32, 32)
 SCENE = np.random.default_rng(0).uniform(0.1, 0.9, SHAPE)

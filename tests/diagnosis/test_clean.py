@@ -8,7 +8,7 @@ import pytest
 import spc
 from drivers import MockRig
 from spc import plans, scenes
-from spc.reconstruction.measuring import light
+from spc.acquisition.light import light
 from tests.diagnosis.cases import SCENES, Imported, diagnose, error, kinds, photo
 
 

@@ -4,7 +4,7 @@ import pytest
 import drivers
 import spc
 from spc.core.patterns import merge
-from spc.plans import Auto, Columns, Fourier, Given, Hadamard, Rademacher, Raster
+from spc.plans import Auto, Columns, Fourier, Given, Hadamard, Rademacher, Raster, Refine
 from tests.films import reels
 
 SCENE = reels.photograph("camera", 16)
@@ -70,8 +70,10 @@ def test_more_frames_or_repeats_can_be_added(tmp_path, name):
         (Hadamard(40), Hadamard(80, seed=1), {}, "seed was 0"),
         (Hadamard(40), Hadamard(80), {"repeats": 2}, "equally long"),
         (Hadamard(40), Hadamard(40), {"frames": 2}, "cannot become a film"),
-        (Raster(40), Raster(80), {}, "does not begin with"),
-        (Auto(150), Auto(200), {}, "choices"),
+        (Columns(40), Columns(80), {}, "does not begin with"),
+        (Refine(40), Refine(80), {}, "choices"),
+        (Raster(40), Raster(10**4), {}, "at most"),
+        (Auto(150), Auto(200), {}, "at least 2[0-9][0-9]"),
     ],
 )
 def test_what_cannot_be_extended_is_left_as_it_was(tmp_path, first, second, takes, cause):

@@ -6,6 +6,7 @@ import numpy as np
 
 from spc._support.blas import one_blas_thread
 from spc.acquisition import probes
+from spc.acquisition.light import is_foreign, light
 from spc.acquisition.references import References
 from spc.core.measurements import Measurements
 from spc.core.recording import Recording
@@ -17,7 +18,7 @@ from spc.reconstruction.judge.mending import Mended, mended
 from spc.reconstruction.judge.regression import Flags, Floats
 from spc.reconstruction.judge.replicates import Replicates
 from spc.reconstruction.judge.wording import counted, worded
-from spc.reconstruction.measuring import assemble, corrections, is_foreign, light
+from spc.reconstruction.measuring import assemble, corrections
 from spc.reconstruction.shown import Shown
 
 
