@@ -81,15 +81,11 @@ def _explains_all(result: Result, measurements: Measurements) -> bool:
 
 
 def _beats(edge: contest.Candidate, plain: contest.Candidate, measurements: Measurements) -> bool:
-    """An edge has far fewer unknowns, so it wins a tie, by the one-standard-error rule.
-
-    But it may not be provably the worse picture.
-    """
+    """An edge has far fewer unknowns, so any lead will do. But it may not be provably the worse picture."""
     if (edge.result.misfit or 0) > MOST_MISFIT:
         return False
     norms = np.sqrt(np.where(measurements.energy > 0, measurements.energy, np.nan))
-    lead = contest.lead(edge.residuals / norms, plain.residuals / norms)
-    if lead.nats + lead.error <= 0:
+    if contest.lead(edge.residuals / norms, plain.residuals / norms).nats <= 0:
         return False
     sigma = _sigma(measurements)
     sigma = _held_out(plain, norms) if sigma is None else sigma

@@ -13,8 +13,11 @@ from spc.decoders.imaging import conjugate_gradients
 
 _TRUST = 5.0
 """A part counts as measured unless the noise on it is this many times the pixels' error."""
-_NEIGHBOURS = 1.6
-"""How many times larger the unmeasured part's error is than for independent pixels, in simulated captures."""
+_FINE, _COARSE = 2.4, 12.0
+"""The errors' power at all scales, and more at those that readings resolve, over that of independent pixels.
+
+Both are fitted to simulated captures.
+"""
 _TOLERANCE, _ITERATIONS = 1e-3, 60
 
 
@@ -27,6 +30,8 @@ class Summing:
 
     def __call__(self, weights: Floats, error: Floats) -> Floats:
         """For each channel. `weights` are shaped (height, width, 1 or channels)."""
+        from scipy.ndimage import gaussian_filter  # Few results are summed, and every one holds this.
+
         measurements, squares = self.measurements, np.square(np.atleast_3d(error))
         sigma, sensing = measurements.sigma, measurements.sensing
         rows = np.sqrt(np.square(sigma).mean(axis=1))
@@ -46,5 +51,7 @@ class Summing:
         shares = (shares / rows).T
         noise = np.sum(np.square(shares * sigma), axis=0)
         misfit = np.sum(shares * (measurements.values - measurements.predicted(self.image)), axis=0)
-        unmeasured = np.sum(np.square(rest.T) * squares.reshape(-1, squares.shape[2]), axis=0)
-        return np.sqrt(np.maximum(noise, misfit**2 - noise) + _NEIGHBOURS**2 * unmeasured)
+        unmeasured = rest.T.reshape(weights.shape) * np.sqrt(squares)
+        coarse = gaussian_filter(unmeasured, np.sqrt(wanted.shape[1] / len(measurements)) / 2, axes=(0, 1))
+        unknown = np.sum(_FINE * unmeasured**2 + _COARSE * coarse**2, axis=(0, 1))
+        return np.sqrt(np.maximum(noise, misfit**2 - noise) + unknown)

@@ -30,8 +30,9 @@ def described(readings: Readings, fitted: Fitted) -> Result:
     image = np.stack([replace(sharp, levels=each).picture for each in levels], axis=2)
     # Masks that all light equally many mirrors cannot tell an offset from light, which it is taken for.
     carriers = readings.total[readings.measurements.offset > 0]
-    if len(carriers) and np.ptp(carriers) < 1e-3 * carriers.max():
-        folded = offsets[:, 0] / carriers.mean()
+    lit = carriers.mean() if len(carriers) and np.ptp(carriers) < 1e-3 * carriers.max() else None
+    if lit:
+        folded = offsets[:, 0] / lit
         image, levels[:, :, 0] = image + folded, levels[:, :, 0] + folded[:, None]
     unit, width = np.linalg.norm(readings.mix), float(np.sqrt(max(scene.blur[0], 0)))
     blur_error = np.sqrt(fitted.posterior.covariance[layout.blur[0], layout.blur[0]])
@@ -46,7 +47,7 @@ def described(readings: Readings, fitted: Fitted) -> Result:
     }
     image = image[:, :, 0] if len(levels) == 1 else image
     contrasts = np.squeeze(np.abs(levels[:, 0, 0] - levels[:, 1, 0])) / abs(np.subtract(*scene.levels[:, 0]))
-    error = np.multiply.outer(_error(replace(fitted, scene=sharp)), contrasts)
+    error = np.multiply.outer(_error(replace(fitted, scene=sharp), lit), contrasts)
     result = Result(
         image,
         "outlines" if scene.curves.vertical is None else "boundary",
@@ -123,17 +124,21 @@ def _channels(readings: Readings, fitted: Fitted) -> tuple[Floats, Floats]:
     return terms[:, :count].reshape(len(mix), 2, -1), terms[:, count:]
 
 
-def _error(fitted: Fitted) -> Floats:
-    """Each pixel's standard error: from the edge's place, and from a few draws of the levels and the beam."""
+def _error(fitted: Fitted, lit: float | None) -> Floats:
+    """Each pixel's standard error: from the edge's place, and from a few draws of the levels and the beam.
+
+    If every mask has `lit` mirrors, the offset is part of the picture, and so cancels the levels' error.
+    """
     scene, rim, shape = fitted.scene, fitted.scene.rim, fitted.scene.curves.shape
-    light = np.append(fitted.layout.levels, fitted.layout.beam)
+    light = np.r_[fitted.layout.levels.ravel(), fitted.layout.beam, fitted.layout.offsets[: bool(lit)]]
     strengths, directions = np.linalg.eigh(fitted.posterior.covariance[np.ix_(light, light)])
     variance, terms = np.zeros(shape), scene.levels.shape[1]
     for draw in (
         np.random.default_rng(0).normal(size=(6, len(light))) * np.sqrt(strengths.clip(0)) @ directions.T
     ):
-        top, bottom, beam = np.split(draw, [terms, 2 * terms])
+        top, bottom, beam, offset = np.split(draw, np.cumsum([terms, terms, len(scene.beam)]))
         levels = scene.light * (surface(bottom, shape) + surface(top - bottom, shape) * scene.cover)
+        levels += offset.sum() / (lit or 1)
         variance += (levels + scene.picture * surface(np.append(0, beam), shape)) ** 2 / 6
     sharp, broad = np.sqrt(scene.widths), np.sqrt(scene.widths + scene.variances)
     spread = (scene.variances * 2 * broad / (broad + sharp))[rim.nodes]

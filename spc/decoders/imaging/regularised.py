@@ -109,7 +109,15 @@ def _chosen(
         result = replace(_solve(solver, recipe.weights, recipe.tolerance), fit=fit)
     residuals = test.residuals(trial)
     pending = recipe if test is hold_out else None
-    uncertainty = Uncertainty(replace(measurements), result.image, recipe.noise, trial, residuals, pending)
+    uncertainty = Uncertainty(
+        replace(measurements),
+        result.image,
+        recipe.noise,
+        trial,
+        residuals,
+        pending,
+        result.method == "learned",
+    )
     return Candidate(replace(result, uncertainty=uncertainty), problem.in_value_units(residuals))
 
 

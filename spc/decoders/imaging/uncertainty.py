@@ -17,8 +17,10 @@ from spc.decoders.imaging.prior import Images, Singles
 from spc.decoders.imaging.problem import Problem
 
 # These are fitted to the errors of simulated captures of photographs and targets.
-_SCALE, _JACKKNIFE = 1.55, 0.58
-"""The variance is this scale times a geometric mean, in which the jackknife has this weight."""
+_NETWORK_SCALE, _CONVEX_SCALE, _JACKKNIFE = 1.8, 2.6, 2 / 3
+"""The variance is a scale times a geometric mean, in which the jackknife has this weight."""
+_LEAST_LEFT = 0.2
+"""The share of the held-out error that counts however much of it the noise and the jackknife explain."""
 _VISIBLE = 6.0
 """Held rows vouch for detail that they read at no less than one in this many of its strength."""
 _CALM, _POWER = 0.1, 0.7
@@ -36,6 +38,7 @@ class Uncertainty:
     trials:     the pictures that were made without the held readings, a fold at a time.
     residuals:  theirs, shaped (channels, readings); NaN for those never held out.
     recipe:     for the `forecast` that replaces both on coarse-to-fine patterns, if it is yet to be made.
+    by_network: whether the pictures are the network's, which move further than a convex prior's.
     """
 
     measurements: Measurements
@@ -44,6 +47,7 @@ class Uncertainty:
     trials: Images | None = None
     residuals: Singles | None = None
     recipe: Recipe | None = None
+    by_network: bool = False
 
     def __call__(self, image: Floats) -> Floats:
         problem = Problem(self.measurements, local=True)
@@ -54,12 +58,14 @@ class Uncertainty:
         light = lattice.from_frame(flat[None].astype(np.float32))[0]
         size, held = self._tested(problem, pictures, light)
         size = _within_bounds(size, problem, pictures, self._noise(problem))
-        held &= not coarse_to_fine(problem)  # Then they say nothing of the rows beyond them.
+        # Held rows of a coarse-to-fine basis say nothing of the detail beyond them.
+        held = np.repeat([held & (not coarse_to_fine(problem)), held], 2, axis=0)
         radius = max(round(0.7 / problem.rate**0.5), 1)  # of what the readings resolve
         variances = []
         for picture, tested in zip(pictures, size, strict=True):
             fine, coarse = _blind_spots(problem, picture, light, held)
-            variance = (tested + fine) * _activity(picture, radius) + coarse
+            # A prior that predicts well also guesses much of the fine detail that no pattern sees.
+            variance = (tested + np.sqrt(tested * fine)) * _activity(picture, radius) + coarse
             # Where the light is dim more is left unknown, but a pixel is still like the rest of the scene.
             variances.append(np.minimum(variance / (light**2 + 1e-12), np.maximum(variance, picture.var())))
         spread = frames.picture(np.sqrt(lattice.to_frame(np.array(variances))) * unit)
@@ -77,7 +83,9 @@ class Uncertainty:
         moved = np.mean([np.var((fold - pictures) * light, axis=(1, 2)) for fold in folds], axis=0)
         # From the mean size, as one held row that matches the scene would swamp the mean square.
         missed = np.pi / 2 * np.nanmean(np.abs(residuals), axis=1, dtype=float) ** 2
-        return _SCALE * moved**_JACKKNIFE * missed ** (1 - _JACKKNIFE), one_fold(residuals[:1])
+        left = np.maximum(missed - moved - self._noise(problem) ** 2, _LEAST_LEFT * missed)
+        scale = _NETWORK_SCALE if self.by_network else _CONVEX_SCALE
+        return scale * moved**_JACKKNIFE * left ** (1 - _JACKKNIFE), one_fold(residuals[:1])
 
     def _noise(self, problem: Problem) -> Floats:
         """Held-out pixels of a scan are missed for their detail, so there the smooth parts tell better."""
@@ -99,7 +107,10 @@ def _within_bounds(size: Floats, problem: Problem, pictures: Images, noise: Floa
 
 
 def _blind_spots(problem: Problem, picture: Singles, light: Singles, held: np.ndarray) -> tuple[float, float]:
-    """The variance of fine and of coarse features that neither the kept nor the held readings would show."""
+    """The variance of fine and of coarse features that neither the kept nor the held readings would show.
+
+    `held` has a row for each of two fine probes and two coarse ones.
+    """
     padded = np.pad(picture, 1, "edge")
     steps = padded[2:, 1:-1] - picture, padded[1:-1, 2:] - picture
     down, across = (np.cos(np.pi * (np.arange(side) + 0.5) / side) for side in problem.shape)
@@ -115,7 +126,7 @@ def _blind_spots(problem: Problem, picture: Singles, light: Singles, held: np.nd
     )
     missed = np.square((probes - seen) * light).mean(axis=(1, 2))
     # Held rows of a whole basis see all that the others miss, and those of random patterns a fair sample.
-    shown = np.square(problem.forward(probes - seen)[:, held]).sum(axis=1) / max(held.sum(), 1)
+    shown = np.square(problem.forward(probes - seen)).sum(axis=1, where=held) / held.sum(axis=1).clip(1)
     blind = np.maximum(missed - _VISIBLE * shown, 0)
     sizes, variance = np.square(probes * light).mean(axis=(1, 2)) + 1e-30, picture.var() + 1e-30
     # A prior can guess the edges of large shapes, but not shapes that are themselves near the limit.

@@ -315,8 +315,10 @@ def _steps_in_mid_line(scan: Scan) -> bool:
 def _flies_back(lines: Floats) -> bool:
     """Whether the first line has a pattern of its own, further from the next than any later one's is."""
     gaps = np.diff(lines, axis=0).std(axis=1)
-    own = min(gaps[0], 2 * lines[0].std())
-    return bool(len(gaps) > _MOST_SHIFT and own > _UNRELATED * gaps[2:].max())
+    first, second = lines[:2].std(axis=1)
+    if len(gaps) <= _MOST_SHIFT or gaps[0] < min(first, second):  # Then the two have most in common.
+        return False
+    return bool(min(gaps[0], 2 * first) > _UNRELATED * gaps[_MOST_SHIFT:].max())
 
 
 def _is_torn(lines: Floats) -> bool:
