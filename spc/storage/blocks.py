@@ -26,12 +26,19 @@ def encode(block: Block, same_as: int | None = None) -> list[bytes | memoryview]
     """
     patterns = block.patterns
     dtypes = patterns.stored if same_as is None else {}
-    arrays = {name: np.ascontiguousarray(patterns.arrays()[name], dtype) for name, dtype in dtypes.items()}
+    own = {name: patterns.arrays()[name].dtype.str for name in dtypes}
+    narrow = {name: dtype for name, dtype in own.items() if dtype in patterns.narrower}
+    arrays = {
+        name: np.ascontiguousarray(patterns.arrays()[name], dtype)
+        for name, dtype in (dtypes | narrow).items()
+    }
     described = {"kind": patterns.kind, "role": block.role, **patterns.common()}
     if same_as is not None:
         described = {"kind": "again", "role": block.role, "block": same_as}
     if block.take:
         described["take"] = block.take
+    if narrow:
+        described["types"] = narrow
     described["arrays"] = {name: array.shape for name, array in arrays.items()}
     header = json.dumps(described).encode()
     header += b" " * (-len(header) % 8)
@@ -46,7 +53,7 @@ def encode(block: Block, same_as: int | None = None) -> list[bytes | memoryview]
     return [sizes + _CRC.pack(zlib.crc32(sizes)), *body, _CRC.pack(checksum)]
 
 
-def decode(content: bytes, shape: Shape, exposures: int) -> tuple[list[Block], int]:
+def decode(content: bytes | memoryview, shape: Shape, exposures: int) -> tuple[list[Block], int]:
     """Return the whole blocks and the bytes that they take.
 
     A record is on disk before its first mask is shown. So a bad one is only a torn tail if none of the
@@ -97,15 +104,18 @@ def _block(header: dict[str, Any], payload: memoryview, earlier: list[Block]) ->
     if kind == Placed.kind:
         kind, region = header.pop("of"), header.pop("region")
         header["shape"] = region[2:]
-    cls = KINDS[kind]
+    cls, narrow = KINDS[kind], header.pop("types", {})
+    if not set(narrow.values()) <= set(cls.narrower):
+        raise RecordingError(f"block {len(earlier) + 1} has arrays of an unknown type")
     fields: dict[str, Any] = {
         key: tuple(value) if isinstance(value, list) else value for key, value in header.items()
     }
     offset = 0
     for name, dtype in cls.stored.items():
+        dtype = narrow.get(name, dtype)
         stored = np.frombuffer(payload, dtype, math.prod(shapes[name]), offset).reshape(shapes[name])
-        # A copy is aligned and writable, so compiled kernels see one array type whatever its origin.
-        fields[name] = stored.copy()
+        # Aligned and writable, so that compiled kernels see one array type whatever its origin.
+        fields[name] = np.require(stored, requirements="AW")
         offset += stored.nbytes
     patterns = cls(**fields)
     return Block(placed(patterns, tuple(frame), tuple(region[:2])) if region else patterns, role, take)

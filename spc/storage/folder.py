@@ -10,6 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+import numpy as np
+
 from spc._support.arguments import as_path, expect
 from spc._support.limits import check_size
 from spc.core.notes import checked_notes
@@ -133,14 +135,15 @@ def _read(folder: Path, given: Readings | None = None) -> tuple[Recording, int]:
         _refuse_if_short(len(raw), promised)
         return raw
 
-    def patterns(content: bytes) -> tuple[list[Block], int]:
+    def patterns(content: memoryview) -> tuple[list[Block], int]:
         stored, size = blocks.decode(content, described.rig.shape, len(raw))
         _refuse_if_short(sum(block.patterns.exposures for block in stored), promised)
         return stored, size
 
     raw = _parse(folder / READINGS, readings) if given is None else given
     _refuse_if_short(len(raw), promised)
-    stored, size = _parse(folder / PATTERNS, patterns)
+    # Into writable memory, in which large arrays can stay.
+    stored, size = _parse(folder / PATTERNS, patterns, lambda file: np.fromfile(file, np.uint8).data)
     raw.values.flags.writeable = False
     return Recording(described, tuple(stored), raw, is_finished(events, len(raw)), folder, events), size
 
@@ -154,10 +157,10 @@ def _refuse_if_short(found: int, promised: int) -> None:
         )
 
 
-def _parse(file: Path, decode: Callable[[bytes], T]) -> T:
+def _parse(file: Path, decode: Callable[[Any], T], read: Callable[[Path], Any] = Path.read_bytes) -> T:
     try:
         check_size(f"Loading {file}", file.stat().st_size // 2)
-        return decode(file.read_bytes())
+        return decode(read(file))
     except OSError as error:
         raise RecordingError(f"Cannot read {file}: {error.strerror}.") from error
     except RecordingError as error:

@@ -31,11 +31,13 @@ class Patterns(ABC):
     """Patterns of one kind on one frame. Each array field has one row per pattern.
 
     stored:      the type of each array field in a recording.
+    narrower:    other types, in which an array that already has one is stored.
     orthogonal:  the patterns are rows of one orthogonal basis, and are named by their numbers in it.
     """
 
     kind: ClassVar[str]
     stored: ClassVar[dict[str, str]]
+    narrower: ClassVar[tuple[str, ...]] = ()
     orthogonal: ClassVar[bool] = False
     shape: Shape
     coding: Coding = field(default="mask", kw_only=True)
@@ -195,7 +197,9 @@ def answers(stacks: Iterable[Patterns], answer: Callable[[Patterns], Any]) -> ND
 def picked(stacks: Sequence[Patterns], kept: NDArray[np.bool_]) -> tuple[Patterns, ...]:
     """The patterns that one boolean mask over all the stacks picks."""
     parts = np.split(kept, np.cumsum([len(stack) for stack in stacks])[:-1])
-    return tuple(stack[part] for stack, part in zip(stacks, parts, strict=True) if part.any())
+    return tuple(
+        stack if part.all() else stack[part] for stack, part in zip(stacks, parts, strict=True) if part.any()
+    )
 
 
 def closed_up(places: NDArray[np.int32], kept: NDArray[np.bool_]) -> tuple[Shape, NDArray[np.int32]]:

@@ -132,6 +132,13 @@ class Frames:
         enlarged = pixels.repeat(columns // width, axis=2)[:, :, None]
         return pixels if (lines == enlarged).all() else None
 
+    def unchanging(self) -> NDArray[Any] | None:
+        """The source, if it is read-only, as a mapped file is, and is already laid out as upright frames."""
+        source = self.source
+        if isinstance(source, Stack) or self.flip or self.column_major or not self._is_exact():
+            return None
+        return source if source.flags.c_contiguous and not source.flags.writeable else None
+
     def __iter__(self) -> Iterator[NDArray[Any]]:
         """Chunks shaped (patterns, height, width)."""
         flipped = tuple(axis + 1 for axis in FLIPPED_AXES[self.flip])

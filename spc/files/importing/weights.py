@@ -1,5 +1,6 @@
 """From frames of numbers to the most compact patterns that hold them."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -88,15 +89,30 @@ def _locate(chunk: NDArray[Any], where: NDArray[np.bool_], first: int) -> str:
 
 
 def _grey(frames: Frames, coding: Coding) -> Grey:
-    pixels = frames.shape[0] * frames.shape[1]
-    check_size(f"{len(frames):,} patterns of real weights", 8 * len(frames) * pixels)
-    weights, first = np.empty((len(frames), *frames.shape)), 0
-    for chunk in frames:
-        weights[first : first + len(chunk)] = chunk
-        first += len(chunk)
+    weights = frames.unchanging()
+    if weights is None or weights.dtype != _narrowest(weights.dtype):
+        weights = _gathered(frames)
     if coding == "pair" and weights.min() >= 0:
         raise InputError(
             "Grey patterns have no one complement. For pairs, give the signed difference of the two as the "
             "pattern."
         )
-    return Grey(frames.shape, weights.reshape(-1, pixels), coding=coding)
+    return Grey(frames.shape, weights.reshape(len(frames), -1), coding=coding)
+
+
+def _gathered(frames: Frames) -> NDArray[Any]:
+    size, first = (len(frames), *frames.shape), 0
+    weights: NDArray[Any] = np.empty(0, bool)
+    for chunk in frames:
+        # The pictures in a folder need not all have one depth.
+        if (dtype := _narrowest(np.result_type(chunk, weights))) != weights.dtype:
+            check_size(f"{len(frames):,} patterns of real weights", dtype.itemsize * math.prod(size))
+            weights = weights.astype(dtype) if first else np.empty(size, dtype)
+        weights[first : first + len(chunk)] = chunk
+        first += len(chunk)
+    return weights
+
+
+def _narrowest(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """Of the types in which greys are kept, the smallest that loses nothing."""
+    return np.dtype(next((each for each in Grey.narrower if np.can_cast(dtype, each)), np.float64))
