@@ -123,7 +123,7 @@ def test_channels_lie_along_either_axis(masks):
 
 def test_a_count_mismatch_gives_both_counts_and_the_way_on(masks):
     with pytest.raises(spc.InputError, match=r"37 readings for 40 patterns.*truncate"):
-        spc.from_arrays(masks, READINGS[:37])
+        spc.from_arrays(masks, masks[:37].sum(axis=(1, 2)))
     with pytest.raises(spc.InputError, match=r"80 readings for 40 patterns.*--pairs"):
         spc.from_arrays(masks, np.ones(80))
     assert spc.from_arrays(masks, READINGS[:37], truncate=True).measurements == 37

@@ -81,6 +81,16 @@ def test_any_numbers_survive_any_dialect(read, values, dialect, end):
         (rows("{i};{v}\n", ",") + "21;1.5\n22;1,5\n", "line 21, column 2 holds '1.5'"),
         ("n,level\n0,\n" + rows("{i},{v}\n"), "line 2 .* has 1 cell"),
         ("n,level\n0,OVER\n" + rows("{i},{v}\n"), "line 2, column 2 holds 'OVER'"),
+        ("Voltage\nOVLD\n" + rows("{v}\n"), "line 2, column 1 holds 'OVLD'"),
+        ("+OVLD VDC\nover range\n" + rows("{v}\n"), "line 1 .*OVLD VDC"),
+        (rows("{v}\n") + ">10.0\n", "line 21, column 1 holds '>10.0'"),
+        ("time,U\n10:00:00,\n" + rows("10:00:{i:02},{v}\n"), "line 2 .* has 1 cell"),
+        (
+            "time,U\n9:59:58,hoch\n9:59:59,hoch\n" + rows("10:00:{i:02},{v}\n"),
+            "line 2, column 2 holds 'hoch'",
+        ),
+        ("t,U\n0.2,hoch\n" + rows("{i}.1{i},{v}\n"), "line 2, column 2 holds 'hoch'"),
+        (rows("{i},{v}\n") + "21,hoch\n", "line 21, column 2 holds 'hoch'"),
         ("25,47\n17,24\n20,32\n", "one number or two columns"),
         ("987\n1,234\n1,005\n", "decimals or thousands"),
         ("1;987\n2;1.234\n3;1.005\n", "decimals or thousands"),
@@ -114,6 +124,31 @@ def test_columns_are_chosen_by_name_or_number(read):
     assert read(text, "all") == [[7, 8, 9], [6, 5, 4], [9, 1, 3]]
     with pytest.raises(InputError, match=r"'violet'.*Red"):
         read(text, "violet")
+
+
+def test_a_keysight_scopes_channel_is_not_taken_for_a_place(read):
+    text = (
+        "x-axis,1,2\nsecond,Volt,Volt\n"
+        "-1.00000E-06,-402.01005E-06,-201.00502E-06\n-999.00E-09,-402.01005E-06,+0.0E+00\n"
+    )
+    assert read(text, "CH1") == read(text, "column2") == [-402.01005e-6] * 2
+    assert read(text, "ch2") == read(text, "3") == [-201.00502e-6, 0]
+    for name in "12":
+        with pytest.raises(InputError, match=f"Write CH{name} .* or column{name}"):
+            read(text, name)
+
+
+def test_a_rigol_scopes_channels_keep_their_names(read):
+    text = (
+        "X,CH1,CH2,Start,Increment,\nSequence,Volt,Volt,-7.000000e-03,1.000000e-05,\n"
+        "0,3.040000e-01,3.120000e-01,\n1,3.200000e-01,2.960000e-01,\n2,3.040000e-01,3.120000e-01,\n"
+    )
+    assert (read(text, "CH1"), read(text, "CH2")) == ([0.304, 0.32, 0.304], [0.312, 0.296, 0.312])
+
+
+def test_a_channel_that_is_absent_is_not_one_with_a_longer_number(read):
+    with pytest.raises(InputError, match="no one column"):
+        read("CH10,CH2\n7,8\n6,5\n", "CH1")
 
 
 def test_a_column_headed_complement_comes_second(read):

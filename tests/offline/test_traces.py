@@ -131,3 +131,20 @@ def test_an_ordered_basis_is_not_cut_at_a_harmonic(period, noise, seed):
     trace += np.random.default_rng(seed).normal(0, noise, len(trace))
     recording = spc.from_arrays("sequency", trace, (32, 32), count=400, pairs=True, trace=True)
     assert np.std(recording.readings - light) < 1.5 * noise / period**0.5
+
+
+@pytest.mark.parametrize("clipped", [slice(0, 1), slice(0, 4)], ids=["overshoot", "whole pulse"])
+def test_a_picoscopes_trigger_may_be_out_of_range(imported, refusal, tmp_path, clipped):
+    levels = np.tile(np.where(np.arange(8) < 4, 4.5, 0), (60, 1)) + np.random.default_rng(0).normal(
+        0, 0.02, (60, 8)
+    )
+    trigger = levels.round(4).astype(str)
+    trigger[:, clipped] = "\N{INFINITY}"
+    cells = enumerate(zip(np.repeat(LIGHT[:60], 8), trigger.ravel(), strict=True))
+    lines = "".join(f"{index / 10},{light},{level}\n" for index, (light, level) in cells)
+    scope, masks = tmp_path / "scope.csv", tmp_path / "masks.npy"
+    scope.write_text("Time,Channel A,Channel B\n(ms),(V),(V)\n\n" + lines, "utf-8")
+    np.save(masks, MASKS[:30])
+    recording = imported(f"{scope}:Channel A", masks, "--pairs", "--trigger", "Channel B")
+    np.testing.assert_allclose(recording.readings, LIGHT[:60])
+    assert "out of range" in refusal(f"{scope}:Channel B", masks, "--pairs", "--trace")

@@ -1,6 +1,7 @@
 """Telling the columns of a table apart: those that count rows or time, and those that were measured."""
 
 import re
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -30,11 +31,17 @@ def without(table: Table, positions: set[Any]) -> Table:
     return Table(table.values[:, kept], [table.positions[column] for column in kept], headers, table.notes)
 
 
-def measured(table: Table, name: str | None, pairs: bool) -> tuple[NDArray[Any], list[str]]:
-    """The readings in a table, with notes on how they were chosen. `name` lists columns, or is "all"."""
+def measured(
+    table: Table, name: str | None, pairs: bool, cells: Container[int] = ()
+) -> tuple[NDArray[Any], list[str]]:
+    """The readings in a table, with notes on how they were chosen. `name` lists columns, or is "all".
+
+    A table with one of these numbers of `cells` has a reading in each.
+    """
     values, notes = table.values, list(table.notes)
     if name not in (None, "all"):
-        return values[:, named(table, name)], notes
+        chosen = named(table, name)
+        return values[:, chosen], [*notes, f"took column {_list(table, chosen)}"]
     headed = any(table.headers)
     if len(values) == 1 or (values.shape[1] > len(values) and not headed):
         rows = [row for row in without_labels(values) if not _rises(row)]
@@ -52,7 +59,7 @@ def measured(table: Table, name: str | None, pairs: bool) -> tuple[NDArray[Any],
         )
     if headed and name is None:
         kept = [column for column in kept if (values[:, column] != values[0, column]).any()] or kept
-        if len(kept) > (2 if pairs else 1):
+        if len(kept) > (2 if pairs else 1) and len(kept) * len(values) not in cells:
             raise InputError(
                 f"several columns could be the readings: {_list(table, kept)}. Add :NAME or :NUMBER to the "
                 "file's name; for several channels, :A,B,C or :all"
@@ -85,21 +92,35 @@ def _gaps(index: NDArray[Any]) -> list[str]:
 
 
 def named(table: Table, names: str) -> list[int]:
-    """Columns by number or by header, whatever its case and spacing, with or without its unit."""
+    """Columns by number or by header, whatever its case and spacing, with or without its unit.
 
-    def letters(text: str) -> str:
-        return re.sub(r"\W", "", text.casefold())
+    A Keysight scope heads its channels 1, 2 and so on. There "CH2" is a header, and "column2" a place.
+    """
+    headers = [[_letters(cell) for cell in cells] for cells in table.headers]
 
     def find(name: str) -> int:
-        whole = [letters(name) in map(letters, cells) for cells in table.headers]
-        begun = [any(letters(cell).startswith(letters(name)) for cell in cells) for cells in table.headers]
-        numbered = [name.strip() == str(position) for position in table.positions]
-        for matches in (numbered, whole, begun):
+        wanted = _letters(name)
+        whole = [wanted in cells for cells in headers]
+        numbered = [wanted in (str(position), f"column{position}") for position in table.positions]
+        if wanted.isdigit() and any(numbered) and any(whole) and not whole[numbered.index(True)]:
+            raise InputError(
+                f"{wanted} may be a column's place or its header; there are: {_list(table)}. Write "
+                f"CH{wanted} for the one that is headed {wanted}, or column{wanted} for the one in that place"
+            )
+        channel = [wanted.startswith("ch") and wanted[2:] in filter(str.isdigit, cells) for cells in headers]
+        start = re.compile(re.escape(wanted) + r"(?!\d)" * wanted[-1:].isdigit())  # CH1 is not CH10.
+        begun = [any(map(start.match, cells)) for cells in headers]
+        for matches in (*[numbered] * wanted.isdigit(), whole, channel, begun, numbered):
             if sum(matches) == 1:
                 return matches.index(True)
         raise InputError(f"no one column of numbers is called {name!r}; there are: {_list(table)}")
 
     return [find(name) for name in names.split(",")]
+
+
+def _letters(text: str) -> str:
+    """Without what people leave out when they type a name. A decimal point stays, or 1.5 would be 15."""
+    return re.sub(r"(?!(?<=\d)\.\d)\W", "", text.casefold())
 
 
 def _list(table: Table, columns: list[int] | None = None) -> str:

@@ -1,6 +1,7 @@
 """Choosing among the ways in which labs number the same patterns."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 from spc.core.patterns import Patterns
 from spc.core.recording import Block, Manifest, Recording
 from spc.core.rig import Readings, RigInfo
-from spc.errors import InputError
+from spc.errors import InputError, MisfitError
+from spc.files.importing.readings import TABLE_ORDERS
 
 Words = tuple[str, ...]
 
@@ -57,6 +59,12 @@ def choose(conventions: Conventions, given: Words) -> tuple[Words, Matched, str]
         if not evidence(rival) > evidence(best) + CLEAR / 4:
             break
         best = rival
+    for other in (words for words in rivals if (set(words) ^ set(best)) == set(TABLE_ORDERS)):
+        if not evidence(best) > evidence(other) + CLEAR:
+            raise InputError(
+                "The table has a reading in each cell, and they do not show whether it was filled row by row "
+                "or column by column. Give them as one column, in the order in which they were taken."
+            )
     lead, chosen = evidence(best) - evidence(rival), ",".join(best)
     note = f"The readings chose the convention {chosen}, by a log Bayes factor of {lead:,.0f}."
     if not lead > CLEAR:
@@ -65,6 +73,19 @@ def choose(conventions: Conventions, given: Words) -> tuple[Words, Matched, str]
             "To choose, add it to the patterns' name after a colon."
         )
     return best, conventions[best](), note
+
+
+def could_fit(conventions: Conventions) -> bool:
+    """Whether the judge lets the first readings pass under any of the conventions."""
+    from spc.reconstruction.judge import judge
+
+    for make in conventions.values():
+        matched = make()
+        leading = matched.stacks[0][:_MOST_JUDGED]
+        with suppress(MisfitError):
+            judge(Matched((leading,), matched.raw[: leading.exposures]).recording())
+            return True
+    return False
 
 
 def best_aligned(stacks: list[Patterns], rivals: list[NDArray[np.float64]]) -> int | None:

@@ -13,11 +13,12 @@ from numpy.typing import ArrayLike, NDArray
 from spc._support.limits import Shape, frame_shape
 from spc.core.patterns import Coding, Patterns
 from spc.core.recording import Recording
+from spc.core.rig import Readings
 from spc.errors import InputError
 from spc.files.importing import films, maps, named
-from spc.files.importing.conventions import Conventions, Matched, Words, best_aligned, choose
+from spc.files.importing.conventions import Conventions, Matched, Words, best_aligned, choose, could_fit
 from spc.files.importing.frames import Axis, Flip, Frames, Stack
-from spc.files.importing.readings import as_exposures, counts, numbers
+from spc.files.importing.readings import as_exposures, cell_by_cell, counts, numbers
 from spc.files.importing.weights import compact
 from spc.storage.journal import now
 
@@ -231,9 +232,18 @@ class Matching:
 
     def _sequences(self, stacks: dict[Words, Patterns], readings: ArrayLike) -> Conventions:
         first = next(iter(stacks.values()))
-        raw = as_exposures(readings, first.exposures, first.coding == "pair", self.truncate)
-        count = -(-len(raw) // first.per_pattern)
-        return {words: partial(Matched, (stack[:count],), raw) for words, stack in stacks.items()}
+        exposures, pairs = first.exposures, first.coding == "pair"
+
+        def against_each(raw: Readings, *order: str) -> Conventions:
+            count = -(-len(raw) // first.per_pattern)
+            return {words + order: partial(Matched, (stack[:count],), raw) for words, stack in stacks.items()}
+
+        conventions: Conventions = {}
+        for order, cells in ({} if self.frames else cell_by_cell(readings, exposures, pairs)).items():
+            conventions |= against_each(as_exposures(cells, exposures, pairs, False), order)
+        return conventions or against_each(
+            as_exposures(readings, exposures, pairs, self.truncate, lambda raw: could_fit(against_each(raw)))
+        )
 
     def _coefficients(self, name: str, given: Words, values: NDArray[Any], is_map: bool) -> Conventions:
         shape = self._frame(name)

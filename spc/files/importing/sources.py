@@ -79,6 +79,8 @@ class Sources:
         def fits(length: int) -> bool:
             return length > 2 * min(counts) if trace else length in counts or length / 2 in counts
 
+        cells = set() if trace else {count * (1 + pairs) for count in counts}
+
         def is_plausible(variable: Variable) -> bool:
             return any(map(fits, variable.shape)) or is_map(variable.shape)
 
@@ -96,7 +98,7 @@ class Sources:
                 return values
             taken = {position for file, position in self._taken if file == path.resolve()}
             values, notes = columns.measured(
-                table if name else columns.without(table, taken), name, pairs and not trace
+                table if name else columns.without(table, taken), name, pairs and not trace, cells
             )
         one_too_many = fits(len(values) - 1) and not fits(len(values))
         if one_too_many and values[0].tolist() in ([0], [0, 1]):  # As pandas heads unnamed columns.

@@ -21,7 +21,13 @@ Decimal = Literal["point", "comma"]
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 400, 1 << 16
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE | re.ASCII)
 _STARTS_WITH_NUMBER = re.compile(r'[\s"]*[-+.\d]')
-_NO_VALUE = re.compile(r"#?n/?a|null|none|#[a-z/0]+[!?]", re.IGNORECASE)
+_NO_VALUE = re.compile(
+    r"#?n/?a|null|none|#[a-z/0]+[!?]|[<>]\s*[-+.\d][-+.,\de]*|[-+]?("
+    r"o\.?l\.?|ov\w?ld|ov\w?fl?w?|(over|under)[ _-]?(load|flow|range)?|out of range|sat(urated)?|clip(ped)?"
+    r"|err(or)?|time[ _-]?out|invalid|missing)( ?\w?[va](dc|ac))?",
+    re.IGNORECASE,
+)
+"""What meters and spreadsheets write in the place of a reading, and which is therefore no header."""
 _PRINTED_SCALAR = re.compile(r"np\.\w+\(([^()\n]*)\)")
 _PREFIXED_UNIT = re.compile(r"\d[\s,;]*([pnuμmk]?)([VAW])\b")
 _ELISION = re.compile(r"[\d.\])],?\s+\.\.\.,?\s+[-+\[\d]")
@@ -91,8 +97,11 @@ def table_of(
 
     first = next((index for index in range(len(lines)) if is_data(lines[index])), 0)
     stop = next((index for index in range(len(lines), first, -1) if is_data(lines[index - 1])), len(lines))
-    if first and _counts_on(lines[first - 1 : first + 3], dialect, numeric[0]):
-        first -= 1  # A spoilt first row, not a header: skipping it would shift every reading.
+    # A spoilt first or last row is no header or footer. Skipping it would drop a reading, or shift them all.
+    while first and _goes_on(lines[first - 1 : first + 3], dialect, numeric, 1):
+        first -= 1
+    while stop < len(lines) and _goes_on(lines[max(stop - 3, 0) : stop + 1][::-1], dialect, numeric, -1):
+        stop += 1
     body = lines[first:stop]
     try:
         values = _parse(body, dialect, width, numeric)
@@ -103,8 +112,10 @@ def table_of(
         raise InputError(_first_fault(body, line_numbers[first:stop], dialect, width, numeric)) from None
     if decimal is None:
         _refuse_possible_thousands(body, dialect, values)
-    above = [cells for cells in map(dialect.cells, lines[max(first - 3, 0) : first]) if len(cells) == width]
-    headers = [[cells[column] for cells in above if cells[column]] for column in numeric]
+    above = [_without_time_base(dialect.cells(line)) for line in lines[max(first - 3, 0) : first]]
+    headers = [
+        [cells[column] for cells in above if len(cells) == width and cells[column]] for column in numeric
+    ]
     notes = [f"the numbers start after {lines[first - 1][:60]!r}"] if first else []
     notes += [f"the numbers end before {lines[stop][:60]!r}"] if stop < len(lines) else []
     return Table(values, [column + 1 for column in numeric], headers, notes)
@@ -130,6 +141,7 @@ def _text(path: Path) -> str:
 def _lines(text: str) -> list[str]:
     """Every line, without trailing separators; comments and rows of empty cells become empty."""
     text = _PRINTED_SCALAR.sub(r"\1", text).replace("\N{MINUS SIGN}", "-").replace("[", "").replace("]", "")
+    text = text.replace("\N{INFINITY}", "inf")  # As a PicoScope writes a sample that is out of range.
     lines = list(map(str.rstrip, text.splitlines(), repeat(" \t,;")))
     if any(mark in text for mark in '#%"'):
         return ["" if _says_nothing(line) else line for line in lines]
@@ -193,13 +205,25 @@ def _columns(sample: list[str], dialect: _Dialect) -> tuple[int, list[int]]:
     return width, np.flatnonzero(shares >= shares.max() / 4).tolist()
 
 
-def _counts_on(lines: list[str], dialect: _Dialect, column: int) -> bool:
-    """Whether a column of these lines rises evenly, as an index or a clock does."""
-    cells = [cell for line in lines for cell in dialect.cells(line)[column : column + 1]]
+def _goes_on(lines: list[str], dialect: _Dialect, numeric: list[int], direction: int) -> bool:
+    """Whether the first of four lines carries on the others' index, clock or time stamps."""
+    labels = [dialect.cells(line)[0] for line in lines]
+    if len(lines) < 4:
+        return False
+    if numeric[0]:
+        forms = {re.sub(r"\d+", "0", label) for label in labels}
+        if len(forms) == 1 and "0" in forms.pop():
+            return True
+    cells = [cell for line in lines for cell in dialect.cells(line)[numeric[0] : numeric[0] + 1]]
     if len(cells) < 4 or not all(map(dialect.is_number, cells)):
         return False
-    steps = np.diff([float(dialect.with_points(cell)) for cell in cells])
-    return bool(steps[0] > 0 and np.allclose(steps, steps[0], atol=0))
+    step, *others = direction * np.diff([float(dialect.with_points(cell)) for cell in cells])
+    return bool(0 < min(others) / 2 <= step <= 2 * max(others) < 6 * min(others))
+
+
+def _without_time_base(header: list[str]) -> list[str]:
+    """A Rigol scope adds the start and the increment of its time to the names of its columns."""
+    return header[:-2] if header[-2:] == ["Start", "Increment"] else header
 
 
 def _parse(body: list[str], dialect: _Dialect, width: int, numeric: list[int]) -> NDArray[np.float64]:

@@ -1,5 +1,6 @@
 """When exposures start, by a trigger line."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -16,17 +17,19 @@ _FEWEST_PAIRS, _LOPSIDED = 32, 3.0
 
 def starts(line: NDArray[Any], count: int, pairs: bool, first: int) -> tuple[Floats, float, bool]:
     """In samples, with the period, and whether each pulse is for a pair. Pulses may be high or low."""
-    begins, high = _runs(line[first:])
-    lengths = np.diff(begins, append=len(line) - first)
-    # The level at both ends is the idle one.
-    sides = [side for side in (high, ~high) if not (side[0] and side[-1])]
-    fitting = [side for side in sides if side.sum() == count or (pairs and 2 * side.sum() == count)]
-    if not fitting:
+    for version in _within_range(line[first:]):
+        begins, high = _runs(version)
+        # The level at both ends is the idle one.
+        sides = [side for side in (high, ~high) if not (side[0] and side[-1])]
+        if fitting := [side for side in sides if side.sum() == count or (pairs and 2 * side.sum() == count)]:
+            break
+    else:
         seen = sides[0].sum() if sides else 0
         raise InputError(
             f"The trigger has {seen:,} pulses for {count:,} exposures. If pulses come before the first mask, "
             "give its sample as --start; if the run stopped early, give --count. Otherwise check --pairs."
         )
+    lengths = np.diff(begins, append=len(line) - first)
     # Where the trace ends on another level than it began, the pulses are what has one length.
     times = first + begins[min(fitting, key=lambda side: lengths[side].std() // 1)] - 0.5
     period = float(np.quantile(np.diff(times), 0.1)) if len(times) > 1 else len(line) - times[0]
@@ -53,6 +56,16 @@ def check_complements(readings: Floats) -> None:
             f"The trigger has {len(masks) + 1:,} pulses, one for each pattern, and the second half of each "
             "does not read as a complement. If no complements were shown, leave out --pairs."
         )
+
+
+def _within_range(line: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    """A scope may write infinity for the overshoot of a pulse, or for all of it."""
+    if line.dtype.kind != "f" or not (beyond := np.isinf(line)).any():
+        yield line
+        return
+    if not beyond.all():
+        yield line.clip(line[~beyond].min(), line[~beyond].max())
+    yield np.sign(line) * beyond
 
 
 def _runs(line: NDArray[Any]) -> tuple[Indices, NDArray[np.bool_]]:

@@ -43,7 +43,8 @@ class Samples:
             chunk = table[(first - 1) * step :][: len(part) * step]
             if not (finite := np.isfinite(chunk)).all():
                 raise InputError(
-                    f"Sample {(first - 1) * step + finite.all(axis=1).argmin() + 1:,} is not finite."
+                    f"Sample {(first - 1) * step + finite.all(axis=1).argmin() + 1:,} is not finite, "
+                    "as when a scope is out of range."
                 )
             np.subtract(chunk.reshape(-1, step, channels).mean(axis=1, dtype=float), level, out=part)
         np.cumsum(sums, axis=0, out=sums)
