@@ -19,6 +19,7 @@ AREAS = (
     "dmd",
     "importing",
     "commands",
+    "lab",
 )
 
 if __name__ == "__main__":

@@ -1,13 +1,17 @@
 """The network's picture of a growing capture, each a few steps on from the one before."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from spc.core.measurements import Floats, Measurements
+from spc.core.patterns import Patterns
 from spc.decoders.imaging import frames, learned
 from spc.decoders.imaging.hold_out import FEWEST_READINGS
 from spc.decoders.imaging.problem import Problem
 from spc.decoders.network import denoiser
 from spc.decoders.network.loop import Pass
+from spc.operators.borders import NEAREST
 
 _FIRST, _NEXT = Pass(6, 8.0, 1.5), Pass(3, 2.5, 1.2)
 _MOST_VALUES = 1 << 17
@@ -29,10 +33,21 @@ class Running:
         """The picture, or None while the measurements are too few."""
         if len(measurements) < FEWEST_READINGS:
             return None
-        problem = Problem(measurements, local=True)
+        problem = Problem(_allowing_edge_loss(measurements), local=True)
         unit, start = problem.unit[:, None, None], problem.uniform_pictures()
         if self._last is not None:
             start = problem.lattice.from_frame((self._last / unit).astype(np.float32))
         images = learned.continued(problem, start, _FIRST if self._last is None else _NEXT)
         self._last = problem.lattice.to_frame(images) * unit
         return frames.picture(self._last)
+
+
+def _allowing_edge_loss(measurements: Measurements) -> Measurements:
+    """With the masks' borders as a nuisance. The judge is too slow to ask, and the loss would fill a tile."""
+    even = np.ones((1, *measurements.shape))
+
+    def borders(stack: Patterns) -> Floats:
+        is_lossy = stack.orthogonal and stack.coding == "mask" and not stack.solid
+        return stack.borders(even, NEAREST)[0] if is_lossy else np.zeros(len(stack))
+
+    return replace(measurements, trends=measurements.each(borders)[:, None])

@@ -14,6 +14,8 @@ Floats = NDArray[np.float64]
 _MOST_VALUES = 4_500_000
 """With their errors these take 18 MB of a page. Beyond that, frames, bands or pixels are thinned."""
 _FEWEST_PLANES = 16
+_ENDS = 22
+"""Each plane's lowest and highest value and error, as text, take the room of this many values."""
 
 
 def described(result: Result, most: int = _MOST_VALUES) -> dict[str, Any]:
@@ -66,7 +68,7 @@ def described(result: Result, most: int = _MOST_VALUES) -> dict[str, Any]:
 def _steps(shape: tuple[int, ...], most: int) -> tuple[int, int, int]:
     """Between the frames, bands and pixels that are kept. The longer of the first two is thinned first."""
     lengths, steps = np.array([shape[0], shape[3], shape[1], shape[2]]), np.ones(4, int)
-    while (kept := -(-lengths // steps)).prod() > most:
+    while (kept := -(-lengths // steps))[:2].prod() * (kept[2:].prod() + _ENDS) > most:
         steps[kept[:2].argmax() if kept[:2].max() > _FEWEST_PLANES else slice(2, 4)] += 1
     return int(steps[0]), int(steps[1]), int(steps[2])
 

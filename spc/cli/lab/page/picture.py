@@ -82,7 +82,8 @@ class RunPicture:
         ui.html(decoded.verdict, sanitize=False)
         viewer = ui.element("spc-viewer").on("region", measure, ["detail"])
         viewer.props.update({"src": f"/viewed/{decoded.key}", "data-name": self._run})
-        marked = parts.box("lab-fields empty:hidden")
+        with parts.box("lab-fields") as marked:
+            parts.hint("Choose Region and drag, to measure a part or to capture it again.")
 
     def _saving(self, decoded: Decoded) -> None:
         async def save() -> None:
