@@ -34,7 +34,8 @@ class Folder:
 
     def run(self, name: str) -> Path:
         """The same for a recording, whose files may be links too."""
-        for entry in os.scandir(path := self.path(name)):
+        path = self.path(name)
+        for entry in os.scandir(path):
             if entry.is_symlink():
                 self.path(Path(name, entry.name))
         return path
@@ -63,11 +64,17 @@ class Folder:
 
     def files(self, suffixes: Collection[str], uploads: bool = False) -> list[str]:
         """The newest first."""
-        paths = [*self.root.iterdir(), *(self.root.glob(f"{UPLOADS}/*") if uploads else ())]
-        paths = [path for path in paths if path.suffix.lower() in suffixes and not path.name.startswith(".")]
-        paths = [path for path in paths if path.is_file() and path.resolve().is_relative_to(self.root)]
-        paths.sort(key=lambda path: path.stat().st_mtime_ns, reverse=True)
-        return [path.relative_to(self.root).as_posix() for path in paths]
+        found = []
+        for prefix in ("", f"{UPLOADS}/") if uploads else ("",):
+            with suppress(InputError, FileNotFoundError, NotADirectoryError):
+                for entry in os.scandir(self.path(prefix)):
+                    if entry.name.lower().endswith(tuple(suffixes)) and self._is_offered(entry):
+                        found.append((entry.stat().st_mtime_ns, prefix + entry.name))
+        return [name for _, name in sorted(found, reverse=True)]
+
+    def _is_offered(self, entry: os.DirEntry[str]) -> bool:
+        leads_out = entry.is_symlink() and not Path(os.path.realpath(entry)).is_relative_to(self.root)
+        return not (leads_out or entry.name.startswith(".")) and entry.is_file()
 
     def numbered(self, stem: str) -> str:
         """STEM-001 or the like, past every number that a file or folder has."""
