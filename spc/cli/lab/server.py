@@ -81,6 +81,7 @@ def _application(lab: Lab) -> FastAPI:
         dark=None,
         language="en-US",
         reconnect_timeout=_RECONNECT_SECONDS,
+        tailwind=False,  # It would compile in the browser at every change to the page.
         gzip_middleware_factory=None,
         show_welcome_message=False,
     )

@@ -70,7 +70,7 @@ class Keep:
             if not place.is_deleted:
                 with place:
                     parts.Picture(f"The picture of {run}").show(url)
-                    parts.hint(problem).classes("p-1 empty:hidden")
+                    parts.hint(problem).classes("q-pa-xs lab-optional")
 
     def _card(self, run: str) -> ui.element:
         """The place for its thumbnail."""
@@ -78,7 +78,11 @@ class Keep:
             place = parts.box("lab-pixels overflow-hidden").props("role=button tabindex=0")
             for event in "click", "keydown.enter":
                 place.on(event, lambda: self._window.look(run), [])
-            tick = ui.checkbox(run, value=run in self._ticked).props("dense").classes("font-medium break-all")
+            tick = (
+                ui.checkbox(run, value=run in self._ticked)
+                .props("dense")
+                .classes("text-weight-medium lab-text")
+            )
             tick.on_value_change(lambda event: self._tick(run, bool(event.value)))
             with suppress(SpcError, OSError):  # The cause will stand in the thumbnail's place.
                 glance = Glance(self._lab.folder.run(run))

@@ -29,15 +29,15 @@ class MockControls:
     def __init__(self, lab: Lab) -> None:
         self._lab, self._choices = lab, (choices := lab.choices)
         with parts.box("lab-stack").bind_visibility_from(choices, "rig", value=MOCK):
-            with ui.row(wrap=False).classes("w-full items-start"):
+            with ui.row(wrap=False).classes("full-width items-start"):
                 with parts.box("lab-stack"):
                     self._scene = parts.select("Scene", self._scenes()).bind_value(choices, "scene")
                     side = parts.select("Pixels", {side: f"{side} x {side}" for side in _SIDES})
                     colour = ui.checkbox("Keep a photograph's colours").props("dense")
-                self._preview = parts.Picture("The scene", "lab-pixels !w-28 shrink-0")
+                self._preview = parts.Picture("The scene", "lab-pixels lab-scene")
             parts.upload(lab.folder, "a picture of your own", SCENE_SUFFIXES, self._use)
             preset = parts.select("Bench", list(PRESETS)).bind_value(choices, "preset")
-            with ui.grid().classes("w-full gap-y-0 grid-cols-1 sm:grid-cols-2"):
+            with parts.box("lab-sliders"):
                 self._sliders = {name: self._slider(name, *slider) for name, slider in _FLAWS.items()}
         preset.on_value_change(self._reset_flaws)
         for field in self._scene, side.bind_value(choices, "side"), colour.bind_value(choices, "colour"):
@@ -59,7 +59,7 @@ class MockControls:
 
     def _slider(self, name: str, label: str, top: float, step: float) -> ui.slider:
         size = self._choices.flaws.get(name, getattr(PRESETS[self._choices.preset], name))
-        with parts.box("px-2"):
+        with parts.box("q-px-sm"):
             caption = parts.hint()
             slider = ui.slider(min=0, max=top, step=step, value=size).props(f'dense aria-label="{label}"')
         caption.bind_text_from(slider, "value", lambda size: f"{label}: {size:g}")

@@ -35,7 +35,7 @@ def hint(text: str = "") -> ui.label:
 
 def message(classes: str = "") -> ui.label:
     """A coloured line, as in the report, that takes no room while it is empty."""
-    return ui.label().classes(f"spc-message lab-text empty:hidden {classes}")
+    return ui.label().classes(f"spc-message lab-text lab-optional {classes}")
 
 
 def button(text: str, action: Callable[..., Any], main: bool = False) -> ui.button:
@@ -80,7 +80,7 @@ class Repeat(ui.expansion):
         with self.props("dense dense-toggle"):
             hint("Run either from within the folder.")
             self._texts = [
-                ui.label().classes(f"lab-text lab-code w-full lab-{part}") for part in Recipe._fields
+                ui.label().classes(f"lab-text lab-code full-width lab-{part}") for part in Recipe._fields
             ]
 
     def show(self, recipe: Recipe) -> None:

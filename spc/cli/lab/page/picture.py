@@ -79,7 +79,7 @@ class RunPicture:
                     ui.label(text).classes("lab-mean")
                 parts.button("Capture this region", lambda: self._window.capture_region(region))
 
-        ui.html(decoded.verdict, sanitize=False)
+        ui.html(decoded.verdict, sanitize=False).classes("lab-stack")
         viewer = ui.element("spc-viewer").on("region", measure, ["detail"])
         viewer.props.update({"src": f"/viewed/{decoded.key}", "data-name": self._run})
         with parts.box("lab-fields") as marked:
@@ -99,7 +99,7 @@ class RunPicture:
             with parts.box("lab-fields"):
                 suffix = parts.select("Format", _FORMATS, value=".png", on_change=show_recipe)
                 parts.button("Save picture", save, main=True)
-            saved = parts.box("lab-fields empty:hidden")
+            saved = parts.box("lab-fields lab-optional")
             repeat = parts.Repeat()
         show_recipe()
 

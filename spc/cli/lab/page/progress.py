@@ -21,7 +21,7 @@ class Progress:
         self._state: State | None = None
         idle_hint = parts.hint(idle)
         with parts.box("lab-stack") as self._whole:
-            with ui.row().classes("items-center justify-between w-full"):
+            with ui.row().classes("items-center justify-between full-width"):
                 self._title = parts.heading()
                 self._stop = parts.button("Stop", jobs.stop)
                 self._kill = parts.button("Stop by force", jobs.kill)
@@ -30,9 +30,9 @@ class Progress:
             self._ready = parts.button("Ready", jobs.answer, main=True)
             self._picture = parts.Picture("The live picture", "lab-pixels lab-live")
             self._meter = ui.linear_progress(show_value=False, size="10px").props("instant-feedback")
-            self._line = ui.label().classes("lab-line empty:hidden")
-            self.extras = parts.box("lab-stack empty:hidden")
-            self._said = ui.label().classes("lab-text lab-code empty:hidden")
+            self._line = ui.label().classes("lab-line lab-optional")
+            self.extras = parts.box("lab-stack lab-optional")
+            self._said = ui.label().classes("lab-text lab-code lab-optional")
             self._repeat = parts.Repeat()
         self._whole.visible = False
         idle_hint.bind_visibility_from(self._whole, "visible", value=False)

@@ -23,13 +23,13 @@ class Window:
         style = (files(__package__) / "style.css").read_text("utf-8") + render("verdict.css")
         ui.add_head_html(f"<style>{style}</style><script>{render('viewer.js')}</script>")
         ui.add_head_html("<script>history.replaceState(null, '', '/')</script>")  # Hides the token.
-        with ui.header().classes("py-0 px-2 items-center gap-0 !bg-slate-800"):
-            ui.label("spc lab").classes("text-lg font-medium px-3 max-sm:hidden")
+        with ui.header().classes("lab-header"):
+            ui.label("spc lab").classes("lab-heading q-px-md gt-xs")
             with ui.tabs().props("no-caps") as self._tabs:
                 for name in _SCREENS:
                     ui.tab(name)
             ui.space()
-            ui.label().classes("px-3 lab-busy").bind_text_from(lab.rig, "doing")
+            ui.label().classes("q-px-md gt-xs").bind_text_from(lab.rig, "doing")
         is_capturing = lab.rig.latest is not None and lab.rig.latest.step == "capture"
         with ui.tab_panels(self._tabs, value="Capture" if is_capturing else "Set up", animated=False):
             with ui.tab_panel("Set up"):
