@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, BinaryIO, Self, TypeVar
 
 import numpy as np
 
@@ -120,12 +120,9 @@ def _read(folder: Path, given: Readings | None = None) -> tuple[Recording, int]:
     last = next((event for event in events[::-1] if event.get("event") != "notes"), {})
     promised = last.get("exposures", 0) if last.get("event") == "finished" else 0
 
-    def readings(content: bytes) -> Readings:
+    def readings(file: BinaryIO) -> Readings:
         try:
-            # An editor may drop the last line end. In a finished file, that is no sign of a torn line.
-            if promised and not (content[-2:-1].isdigit() and content.endswith(b"\n")):
-                content = content.rstrip() + b"\n"
-            raw = table.decode(content, described.rig.channels)
+            raw = table.decode(file, described.rig.channels, finished=promised > 0)
         except table.Rewritten as error:
             raise RecordingError(
                 f"{error}, as after a spreadsheet has saved it. Put the original back. Failing that, this "
@@ -140,7 +137,7 @@ def _read(folder: Path, given: Readings | None = None) -> tuple[Recording, int]:
         _refuse_if_short(sum(block.patterns.exposures for block in stored), promised)
         return stored, size
 
-    raw = _parse(folder / READINGS, readings) if given is None else given
+    raw = _parse(folder / READINGS, readings, lambda file: file) if given is None else given
     _refuse_if_short(len(raw), promised)
     # Into writable memory, in which large arrays can stay.
     stored, size = _parse(folder / PATTERNS, patterns, lambda file: np.fromfile(file, np.uint8).data)
@@ -157,10 +154,16 @@ def _refuse_if_short(found: int, promised: int) -> None:
         )
 
 
-def _parse(file: Path, decode: Callable[[Any], T], read: Callable[[Path], Any] = Path.read_bytes) -> T:
+def _whole(file: BinaryIO) -> bytes:
+    return file.read()
+
+
+def _parse(file: Path, decode: Callable[[Any], T], read: Callable[[BinaryIO], Any] = _whole) -> T:
+    """`read` turns the open file into what `decode` takes."""
     try:
         check_size(f"Loading {file}", file.stat().st_size // 2)
-        return decode(read(file))
+        with file.open("rb") as opened:
+            return decode(read(opened))
     except OSError as error:
         raise RecordingError(f"Cannot read {file}: {error.strerror}.") from error
     except RecordingError as error:
@@ -282,9 +285,8 @@ class FolderJournal(Journal):
             self.sync()
 
     def _truncate(self, exposures: int) -> None:
-        with self._writing():
-            size = table.length((self.path / READINGS).read_bytes(), exposures) if exposures else 0
-            self._files[READINGS].truncate(size)
+        with self._writing(), (self.path / READINGS).open("rb") as written:
+            self._files[READINGS].truncate(table.length(written, exposures) if exposures else 0)
         self._write(READINGS, [] if exposures else [table.header(self.manifest.rig.channels)], durable=True)
         super()._truncate(exposures)
 

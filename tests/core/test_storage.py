@@ -1,3 +1,4 @@
+import io
 import json
 import shlex
 import shutil
@@ -40,7 +41,7 @@ def altered(original, tmp_path_factory, name, change):
 @given(arrays(float, st.tuples(st.integers(1, 5), st.integers(1, 3)), elements=st.floats()))
 def test_every_float_survives_the_table(values):
     content = table.header(values.shape[1]) + table.encode(Readings.of(values, 1), 0)
-    np.testing.assert_array_equal(table.decode(content, values.shape[1]).values, values)
+    np.testing.assert_array_equal(table.decode(io.BytesIO(content), values.shape[1]).values, values)
 
 
 @pytest.mark.parametrize("name", ["readings.csv", "patterns.bin", "events.jsonl"])
