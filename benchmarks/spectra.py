@@ -1,8 +1,9 @@
 """Spectra and photons: what components and Poisson weights gain. `python -m benchmarks.spectra`"""
 
 import sys
-import time
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -77,23 +78,24 @@ def rare_material():
         print("| {} | {:.0f}° | {:.0f}° | {:.0f}° |".format(noise, *np.mean(angles, axis=0)), flush=True)
 
 
-def decode_large(budget):
+def save_large(budget, folder):
     """Readings are linear in the scene, so those of four materials give those of 2,048 bands."""
     few = captured(cube("shaded", 128, 4) @ np.linalg.inv(materials(4, 4, 0)), 0, budget=budget)
     values, spectra = np.random.default_rng(0).normal(0, 4, (few.exposures, 2048)), materials(4, 2048, 0)
     for row, amounts in zip(values, few.readings, strict=True):
         row += amounts @ spectra
-    start = time.process_time()
-    result = spc.reconstruct(with_readings(few, values))
-    assert result.verdict == "supported" and result.error is not None
-    print(time.process_time() - start)
+    spc.save(with_readings(few, values), folder)
 
 
 def large():
-    print("\n| 128x128 with 2,048 bands | Processor time | Peak memory |\n|---|---|---|")
+    print("\n| 128x128 with 2,048 bands | `spc reconstruct` | Peak memory |\n|---|---|---|")
     for budget in "25%", "100%":
-        _, megabytes, seconds = run_measured(sys.executable, "-m", "benchmarks.spectra", budget)
-        print(f"| {budget} pairs | {float(seconds):.1f} s | {megabytes / 1000:.2f} GB |", flush=True)
+        with tempfile.TemporaryDirectory() as name:
+            save_large(budget, run := Path(name, "run"))
+            command = sys.executable, "-m", "spc", "reconstruct", run, "-o", Path(name, "cube.npy")
+            seconds, megabytes, said = run_measured(*command)
+        assert ": supported" in said
+        print(f"| {budget} pairs | {seconds:.0f} s | {megabytes / 1000:.2f} GB |", flush=True)
 
 
 def photons():
@@ -127,8 +129,5 @@ def photons():
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        decode_large(sys.argv[1])
-    else:
-        for table in gains, rare_material, large, photons:
-            table()
+    for table in gains, rare_material, large, photons:
+        table()

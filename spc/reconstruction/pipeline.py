@@ -1,7 +1,7 @@
 """From a recording to a picture."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pkgutil import resolve_name
@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from spc._support import own_code
 from spc._support.blas import one_blas_thread
 from spc.acquisition.light import is_foreign
+from spc.core.calibration import Calibration
 from spc.core.measurements import Measurements
 from spc.core.psf import kernel_of
 from spc.core.recording import Recording
@@ -44,13 +45,15 @@ def measure(recording: Recording | Sequence[Recording], *, diagnose: bool = True
     """
     runs, windows = _runs(recording)
     region = around([window.region for window in windows])
-    own = _together(runs, windows, diagnose).measurements() if runs[1:] else _measured(runs[0], diagnose)
-    return measurements_on(windows[0].frame, region, _through(None, runs[0], own))
+    inner = _together(runs, windows, diagnose).measurements() if runs[1:] else _measured(runs[0], diagnose)
+    return measurements_on(windows[0].frame, region, _through(None, runs[0].calibration, inner))
 
 
-def _runs(given: Recording | Sequence[Recording]) -> tuple[list[Recording], list[Window]]:
+def _runs(
+    given: Recording | Sequence[Recording] | Iterator[Recording],
+) -> tuple[list[Recording], list[Window]]:
     """Each run as if its region were the frame, and where that lies."""
-    runs: Any = given if isinstance(given, list | tuple) and given else [given]
+    runs: Any = (isinstance(given, list | tuple | Iterator) and list(given)) or [given]
     for run in runs:
         if not isinstance(run, Recording):
             raise InputError(f"Expected a recording, not {run!r:.80}. spc.load(folder) opens one.")
@@ -85,7 +88,7 @@ def _measured(recording: Recording, diagnose: bool) -> Measurements:
 
 
 def reconstruct(
-    recording: Recording | Sequence[Recording] | Measurements,
+    recording: Recording | Sequence[Recording] | Iterator[Recording] | Measurements,
     method: str | Decoder = "auto",
     *,
     diagnose: bool = True,
@@ -152,11 +155,12 @@ def _of_runs(
     diagnose: bool,
     psf: ArrayLike | None,
 ) -> Result:
-    def blurred(measurements: Measurements) -> Measurements:
-        return _through(psf, runs[0], measurements)
+    """It empties `runs` once it has measured them: raw readings may be twice the size of all else."""
+    blurred = partial(_through, psf, windows[0].manifest.calibration)
 
     if len(runs) > 1:
         together = _together(runs, windows, diagnose)
+        runs.clear()
         measurements = blurred(together.measurements())
         result = _decoded(name, decode, measurements)
         if measurements.psf is None:  # Each run's own picture is not sharpened, and so is no yardstick.
@@ -171,14 +175,16 @@ def _of_runs(
             runs[0], lambda take: blurred(_measured(take, diagnose)), alone, name == "auto"
         )
     else:
-        result = _decoded(name, decode, blurred(_measured(runs[0], diagnose)))
+        result = _decoded(name, decode, blurred(_measured(runs.pop(), diagnose)))
     result = result_on(windows[0].frame, [window.region for window in windows], result)
-    return labelled(result, runs[0].manifest.rig)
+    return labelled(result, windows[0].manifest.rig)
 
 
-def _through(psf: ArrayLike | None, recording: Recording, measurements: Measurements) -> Measurements:
+def _through(
+    psf: ArrayLike | None, calibration: Calibration | None, measurements: Measurements
+) -> Measurements:
     """With the blur that was given, or else the one that was calibrated."""
-    known = recording.calibration.blur if psf is None and recording.calibration else psf
+    known = calibration.blur if psf is None and calibration else psf
     if psf is None and known is not None:  # A small region must not be refused for it.
         known = np.minimum(known, max(measurements.shape) / 4)
     return measurements.through(kernel_of(known, measurements.shape))

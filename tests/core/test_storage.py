@@ -44,6 +44,22 @@ def test_every_float_survives_the_table(values):
     np.testing.assert_array_equal(table.decode(io.BytesIO(content), values.shape[1]).values, values)
 
 
+@given(st.integers(1, 80), st.integers(0, 200), st.binary(max_size=3), st.booleans())
+def test_the_size_of_the_pieces_changes_neither_readings_nor_refusals(piece, place, damage, finished):
+    def outcome():
+        try:
+            return table.decode(io.BytesIO(content), 2, finished).values.tolist()
+        except spc.RecordingError as error:
+            return str(error)
+
+    content = table.header(2) + table.encode(Readings.of(np.arange(16).reshape(8, 2)), 0)
+    content = content[:place] + damage + content[place + 1 :]
+    whole = outcome()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(table, "_PIECE", piece)
+        assert outcome() == whole
+
+
 @pytest.mark.parametrize("name", ["readings.csv", "patterns.bin", "events.jsonl"])
 @given(share=st.floats(0, 0.999), zeros=st.sampled_from([0, 300]))
 def test_a_torn_tail_is_trimmed_unless_the_capture_had_finished(

@@ -8,6 +8,7 @@ from typing import Any
 
 from spc._support import own_code
 from spc._support.parallel import run_each
+from spc.core.recording import Recording
 from spc.core.result import Result
 from spc.errors import InputError, SpcError
 from spc.files.exporting.results import check_target, origin, write_result, written
@@ -84,16 +85,20 @@ def _target(output: Path, name: str, several: bool) -> Path:
 
 
 def _decode(options: dict[str, Any], runs: list[Path]) -> tuple[Result, dict[str, Any]] | str:
+    origins = []
+
+    def opened(run: Path) -> Recording:
+        origins.append(origin(recording := load(run)))
+        return recording
+
     try:
-        recordings = list(map(load, runs))
         blank: dict[str, Any] = {"reference": load(options["reference"])} if "reference" in options else {}
         with own_code.reported():
-            result = reconstruct(recordings, **options | blank)
+            # No recording is kept here, so that its readings can be freed before the decoder needs room.
+            result = reconstruct(map(opened, runs), **options | blank)
         _ = result.error  # Worked out here, it need not be by the one process that writes the files.
     except (SpcError, OSError) as error:
         return str(error)
     except Exception as error:  # Not even a fault of ours may cost the other runs.
         return f"Decoding failed with {error!r}."
-    return replace(result, summing=None), origin(recordings[0]) if len(runs) == 1 else {
-        "runs": list(map(origin, recordings))
-    }
+    return replace(result, summing=None), origins[0] if len(runs) == 1 else {"runs": origins}
