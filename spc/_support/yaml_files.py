@@ -78,6 +78,7 @@ def read(path: Path, cls: type[T]) -> T:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         hint = " (indent with spaces, not tabs)" if "'\\t'" in str(error.problem) else ""
         hint += " (put a Windows path in single quotes)" if "double-quoted" in str(error.context) else ""
+        hint += " (retype its no-break spaces)" if "\xa0".encode() in path.read_bytes() else ""
         raise InputError(f"{path}{line}: {error.problem}{hint}.") from error
     except yaml.reader.ReaderError as error:
         raise InputError(f"{path} is not UTF-8 text (byte {error.position}). Save it as UTF-8.") from error

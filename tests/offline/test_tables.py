@@ -38,6 +38,7 @@ FORMS = {
     "index last": rows("{v}\t{i}\n"),
     "a data frame": ",0\n" + rows("{i},{v}\n"),
     "comments and totals": "# gain 10\nn,level\n" + rows("{i},{v},\n\n") + "Total,197.2\n,,\n",
+    "a total under time stamps": "when,level\n" + rows("10:00:{i:02},{v}\n") + "Total:,197.2\n",
     "a constant column": "gain,level\n" + rows("10,{v}\n"),
     "one unit": rows("{v} V\n"),
     "typographic minus": rows("{v}\n").replace("-", "\N{MINUS SIGN}"),
@@ -94,6 +95,12 @@ def test_any_numbers_survive_any_dialect(read, values, dialect, end):
         ("25,47\n17,24\n20,32\n", "one number or two columns"),
         ("987\n1,234\n1,005\n", "decimals or thousands"),
         ("1;987\n2;1.234\n3;1.005\n", "decimals or thousands"),
+        ("n;U\n" + "1;3.717\n2;10.511\n" * 20 + "3;748\n", "decimals or thousands"),
+        ("time;U\n" + rows("10:00:{i:02};1.128,7{i:02}\n"), "line 2, column 2 holds '1.128,701'"),
+        ("U,heat\n" + rows('"1,128.{i}",{v}\n'), "line 2, column 1 holds '1,128.1'"),
+        (rows("1\N{NO-BREAK SPACE}0{i:02},5\n"), "line 1, .* thousands separator"),
+        ("row,U\n7,\n3,1.5\n9,2.5\n4,0.5\n", "line 2 .* has 1 cell"),
+        ('level\n""\n1.5\n2.5\n', "line 2, column 1 holds '.empty.'"),
         ("950 mV\n1.02 V\n980 mV\n", "units change"),
         (rows("{i},{v}V\n"), "only count up"),
         ("level,heat\n" + rows("{v},{v}1\n"), r"1 \('level'\), 2 \('heat'\)"),
@@ -144,6 +151,25 @@ def test_a_rigol_scopes_channels_keep_their_names(read):
         "0,3.040000e-01,3.120000e-01,\n1,3.200000e-01,2.960000e-01,\n2,3.040000e-01,3.120000e-01,\n"
     )
     assert (read(text, "CH1"), read(text, "CH2")) == ([0.304, 0.32, 0.304], [0.312, 0.296, 0.312])
+
+
+def test_an_empty_last_column_costs_no_names(read):
+    assert read("red,green,remark\n7.5,8,\n6,5,\n", "green") == [8, 5]
+
+
+@pytest.mark.parametrize("header", ["", "n,mask,rest\n"])
+def test_a_first_row_of_few_photons_is_not_taken_for_column_numbers(read, header):
+    assert read(header + "0,1,2\n1,4,0\n2,0,3\n3,2,2\n", pairs=True) == [[1, 2], [4, 0], [0, 3], [2, 2]]
+
+
+def test_groups_of_three_digits_need_not_be_thousands(read):
+    assert read("123,456,789\n255,128,100\n101,202,303\n") == [
+        [123, 456, 789],
+        [255, 128, 100],
+        [101, 202, 303],
+    ]
+    assert read("n;U\n1;1,234\n2;7,500\n3;2,125\n") == read("1,1.234\n2,7.500\n3,2.125\n", decimal="point")
+    assert read("1,345.5\n2,120.25\n3,999.0\n") == [345.5, 120.25, 999]
 
 
 def test_a_channel_that_is_absent_is_not_one_with_a_longer_number(read):

@@ -11,12 +11,13 @@ from spc.errors import InputError
 from spc.files.importing.tables import Table
 
 _TOO_LONG_TO_RISE_BY_CHANCE = 16
+_TOO_MANY_TO_COUNT_BY_CHANCE = 6
 _COMPLEMENT = re.compile(r"compl[eé]ment|\bneg|minus", re.IGNORECASE)
 
 
 def without_labels(values: NDArray[Any]) -> NDArray[Any]:
     """Drop a first row or column that only numbers the others."""
-    if len(values) > 1 and _counts(values[0]):
+    if _numbers_columns(values):
         values = values[1:]
     return values[:, 1:] if values.shape[1] > 1 and _counts(values[:, 0]) else values
 
@@ -46,8 +47,8 @@ def measured(
     if len(values) == 1 or (values.shape[1] > len(values) and not headed):
         rows = [row for row in without_labels(values) if not _rises(row)]
         return (np.array(rows) if rows else values), notes
-    if len(values) > 1 and _counts(values[0]):
-        values = values[1:]
+    if not headed and _numbers_columns(values):
+        values, notes = values[1:], [*notes, "took the first row for column numbers"]
     kept = [column for column in range(values.shape[1]) if not _rises(values[:, column])]
     notes += _gaps(values[:, 0]) if 0 not in kept else []
     if not kept and (
@@ -69,6 +70,13 @@ def measured(
     if kept and kept != [*range(values.shape[1])]:
         notes.append(f"took column {_list(table, kept)}")
     return values[:, kept or slice(None)], notes
+
+
+def _numbers_columns(values: NDArray[Any]) -> bool:
+    """Whether the first row numbers the columns. A short one that has a row number of its own is readings."""
+    if len(values) < 2 or not _counts(values[0]):
+        return False
+    return not (_counts(values[:, 0]) and values.shape[1] < _TOO_MANY_TO_COUNT_BY_CHANCE)
 
 
 def _counts(line: NDArray[Any]) -> bool:

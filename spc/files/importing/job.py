@@ -169,17 +169,20 @@ class Import:
         others = counts - {math.prod(self.matching.shape or ()), *(self.matching.shape or ())}
         return max(others or counts) * (1 + self.matching.pairs)
 
-    def _binned(self, binning: Binning, count: int) -> NDArray[Any]:
+    def _binned(self, binning: Binning, count: int, name: str) -> NDArray[Any]:
         if binning.photons:
             which, times = (
                 self._sources.column(each, self.readings, "photons")
                 for each in (binning.photons, self.readings)
             )
+            if which.min() > 0 and which.max() < count:
+                self.matching.notes.append(
+                    f"No photon is numbered 0 or {count:,}, so the list does not show where its numbers "
+                    "start. They were taken to start at 0; if they start at 1, subtract 1."
+                )
             which = which - (which.max() == count)  # MATLAB and LabVIEW may count from 1.
         else:
-            with reading(split(self.readings)[0]):
-                which, times = photons.of_cells(*split(self.readings))
-            self.matching.column_major = True
+            which, times, count = self._of_cells(name)
         counts, middles = photons.histograms(which, times, count, binning.bins, binning.gate)
         self.times = middles * binning.unit
         self.matching.notes.append(
@@ -187,9 +190,25 @@ class Import:
         )
         return counts
 
+    def _of_cells(self, name: str) -> tuple[NDArray[Any], NDArray[Any], int]:
+        """Each photon's exposure and time, and the count of exposures. Only a scan's cells make a picture."""
+        asked = self.matching
+        with reading(split(self.readings)[0]):
+            which, times, shape = photons.of_cells(*split(self.readings))
+            size = "x".join(map(str, shape))
+            if name == "raster" and len(shape) == 2:
+                if asked.shape not in (None, shape):
+                    raise InputError(f"its cells are {size}, so give --shape {size}")
+                asked.shape, asked.column_major = (shape[0], shape[1]), True
+            elif asked.pairs and shape[1:] == (2,):
+                which = which % shape[0] * 2 + which // shape[0]
+            elif len(shape) > 1 and not (asked.pairs and shape[:-1] == (2,)):
+                raise InputError(f"its cells are {size}. Give one row of cells, in the order of the patterns")
+        return which, times, math.prod(shape)
+
     def _readings(self, counts: set[int], pairs: bool, name: str = "") -> NDArray[Any]:
         if self.binning:
-            return self._binned(self.binning, self.matching.count or self._pattern_count(counts))
+            return self._binned(self.binning, self.matching.count or self._pattern_count(counts), name)
         asked = self.matching
         stored = asked.shape and asked.shape[:: -1 if asked.column_major else 1]
 

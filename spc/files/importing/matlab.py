@@ -1,6 +1,7 @@
 """The arrays in MAT and HDF5 files, with those inside structs and cells."""
 
 import io
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -62,16 +63,16 @@ def _inside(name: str, value: Any) -> list[Variable]:
     if value.dtype == object:
         items = enumerate(value.ravel("F"), 1)
         return _stacked(
-            name, (each for index, item in items for each in _inside(f"{name}{{{index}}}", item)), value.size
+            name, (each for index, item in items for each in _inside(f"{name}{{{index}}}", item)), value.shape
         )
     if value.dtype.kind not in "biufc" or 0 in value.shape:
         return []
     return [Variable(name, value.shape, value.dtype.itemsize, partial(_dense, value))]
 
 
-def _stacked(name: str, contents: Iterable[Variable], cells: int) -> list[Variable]:
+def _stacked(name: str, contents: Iterable[Variable], among: tuple[int, ...]) -> list[Variable]:
     """Cells that hold one array each, all of one size, are also one array whose first axis counts them."""
-    items = list(contents)
+    items, cells = [replace(item, among=item.among or among) for item in contents], math.prod(among)
     shapes = {tuple(size for size in item.shape if size != 1) for item in items}
     if len(items) != cells or len(shapes) != 1:
         return items
@@ -128,7 +129,9 @@ def hdf5(path: Path) -> list[Variable]:
             check_declared(path, item.shape, 128)
             cells = ((index, file[cell]) for index, cell in enumerate(np.ravel(item[()]), 1) if cell)
             yield from _stacked(
-                name, (each for index, cell in cells for each in visit(f"{name}{{{index}}}", cell)), item.size
+                name,
+                (each for index, cell in cells for each in visit(f"{name}{{{index}}}", cell)),
+                item.shape[::-1],
             )
         elif is_here(item) and (item.dtype.kind in "biufc" or item.dtype.names == ("real", "imag")):
             reverse = matlab_class is not None  # MATLAB stores its axes in the opposite order.

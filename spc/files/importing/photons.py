@@ -27,7 +27,7 @@ def histograms(
         raise InputError(
             f"Each photon needs a pattern and a finite time: there are {len(which):,} and {len(when):,}."
         )
-    if (which % 1).any() or not 0 <= which.min() <= which.max() < count:
+    if not np.isfinite(which).all() or (which % 1).any() or not 0 <= which.min() <= which.max() < count:
         raise InputError(
             f"The photons' patterns go from {which.min():g} to {which.max():g}, not 0 to {count - 1}."
         )
@@ -39,8 +39,8 @@ def histograms(
     return counts, (edges[1:] + edges[:-1]) / 2
 
 
-def of_cells(path: Path, name: str | None) -> tuple[NDArray[np.intp], NDArray[Any]]:
-    """Each photon's cell and time, from a MAT cell array. MATLAB counts cells column by column."""
+def of_cells(path: Path, name: str | None) -> tuple[NDArray[np.intp], NDArray[Any], tuple[int, ...]]:
+    """Each photon's cell and time, and the shape of the MAT cell array. Cells count column by column."""
     listed = CONTAINERS[path.suffix.lower()](path) if path.suffix.lower() == ".mat" else []
     cells = [(match, each) for each in listed if (match := re.fullmatch(r"(.*)\{(\d+)\}", each.name))]
     cells = [(match, each) for match, each in cells if name in (None, match[1])]
@@ -48,4 +48,5 @@ def of_cells(path: Path, name: str | None) -> tuple[NDArray[np.intp], NDArray[An
         raise InputError("name one cell array of arrival times, as FILE.mat:NAME, or give --photons")
     check_declared(path, (sum(int(np.prod(each.shape)) for _, each in cells),), 8)
     times = [each.read().ravel() for _, each in cells]
-    return np.repeat([int(match[2]) - 1 for match, _ in cells], list(map(len, times))), np.concatenate(times)
+    which = np.repeat([int(match[2]) - 1 for match, _ in cells], list(map(len, times)))
+    return which, np.concatenate(times), tuple(size for size in cells[0][1].among if size > 1)

@@ -20,9 +20,12 @@ Decimal = Literal["point", "comma"]
 
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 400, 1 << 16
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.IGNORECASE | re.ASCII)
+_GROUPED = re.compile(r"[-+]?\d{1,3}([., '])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
+_GROUPING_SPACE = re.compile(r"[\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}](?<=\d.)(?=\d{3}(?!\d))")
+_SUMMARY = re.compile(r"\W*(total|sum|mean|average|avg|median|min|max|std\w*)\W*", re.IGNORECASE)
 _STARTS_WITH_NUMBER = re.compile(r'[\s"]*[-+.\d]')
 _NO_VALUE = re.compile(
-    r"#?n/?a|null|none|#[a-z/0]+[!?]|[<>]\s*[-+.\d][-+.,\de]*|[-+]?("
+    r"#?n/?a|null|none|\(empty\)|#[a-z/0]+[!?]|[<>]\s*[-+.\d][-+.,\de]*|[-+]?("
     r"o\.?l\.?|ov\w?ld|ov\w?fl?w?|(over|under)[ _-]?(load|flow|range)?|out of range|sat(urated)?|clip(ped)?"
     r"|err(or)?|time[ _-]?out|invalid|missing)( ?\w?[va](dc|ac))?",
     re.IGNORECASE,
@@ -61,6 +64,13 @@ class _Dialect:
     def is_number(self, cell: str) -> bool:
         return bool(_NUMBER.fullmatch(self.with_points(cell)))
 
+    def is_meant_as_number(self, cell: str) -> bool:
+        """One with thousands separators is refused by its line, and not passed over as text."""
+        grouped = _GROUPED.fullmatch(cell)
+        # Where commas and spaces vie to part the columns, neither is taken to group digits.
+        rival = {None: ",", ",": " "}.get(self.separator)
+        return self.is_number(cell) or bool(grouped and (grouped[1] == "'" or not (rival and rival in cell)))
+
 
 def read_table(path: Path, decimal: Decimal | None = None, pairs: bool = False, masks: bool = False) -> Table:
     """Read the one table in a file. With `pairs`, lines such as 100,200 are known to be two columns.
@@ -91,14 +101,19 @@ def table_of(
         cells = dialect.cells(line)
         if masks and width > 2 * len(usual) and sum(cell in usual for cell in cells) >= width - 1:
             return True
-        return len(cells) > numeric[-1] and all(
-            dialect.is_number(cells[column]) or _NO_VALUE.fullmatch(cells[column]) for column in numeric
+        if len(cells) <= numeric[-1] or _SUMMARY.fullmatch(cells[0]):
+            return False
+        return all(
+            dialect.is_meant_as_number(cells[column]) or _NO_VALUE.fullmatch(cells[column])
+            for column in numeric
         )
 
     first = next((index for index in range(len(lines)) if is_data(lines[index])), 0)
     stop = next((index for index in range(len(lines), first, -1) if is_data(lines[index - 1])), len(lines))
     # A spoilt first or last row is no header or footer. Skipping it would drop a reading, or shift them all.
     while first and _goes_on(lines[first - 1 : first + 3], dialect, numeric, 1):
+        first -= 1
+    if first > 1 and _is_spoilt_row(lines[first - 1], lines[first - 2], dialect, width):
         first -= 1
     while stop < len(lines) and _goes_on(lines[max(stop - 3, 0) : stop + 1][::-1], dialect, numeric, -1):
         stop += 1
@@ -111,11 +126,8 @@ def table_of(
         line_numbers = [number for number, line in enumerate(every_line, 1) if line]
         raise InputError(_first_fault(body, line_numbers[first:stop], dialect, width, numeric)) from None
     if decimal is None:
-        _refuse_possible_thousands(body, dialect, values)
-    above = [_without_time_base(dialect.cells(line)) for line in lines[max(first - 3, 0) : first]]
-    headers = [
-        [cells[column] for cells in above if len(cells) == width and cells[column]] for column in numeric
-    ]
+        _refuse_possible_thousands(body, dialect, values, numeric)
+    headers = _headers(lines[max(first - 3, 0) : first], dialect, width, numeric)
     notes = [f"the numbers start after {lines[first - 1][:60]!r}"] if first else []
     notes += [f"the numbers end before {lines[stop][:60]!r}"] if stop < len(lines) else []
     return Table(values, [column + 1 for column in numeric], headers, notes)
@@ -125,7 +137,8 @@ def _text(path: Path) -> str:
     check_size("Reading it as text", 8 * path.stat().st_size, "Save large arrays as NPY.")
     content = path.read_bytes()
     # Only titles can hold letters outside ASCII, so one that does not decode costs no number.
-    text = unicodedata.normalize("NFKC", content.decode(json.detect_encoding(content), "replace"))
+    text = content.decode(json.detect_encoding(content), "replace")
+    text = text if text.isascii() else unicodedata.normalize("NFKC", _GROUPING_SPACE.sub("'", text))
     if "\0" in text:
         raise InputError(
             "it is not text. Save a spreadsheet as XLSX or CSV; give other files their usual suffix"
@@ -144,6 +157,7 @@ def _lines(text: str) -> list[str]:
     text = text.replace("\N{INFINITY}", "inf")  # As a PicoScope writes a sample that is out of range.
     lines = list(map(str.rstrip, text.splitlines(), repeat(" \t,;")))
     if any(mark in text for mark in '#%"'):
+        lines = ["(empty)" if line == '""' else line for line in lines]  # As pandas writes a lone NaN.
         return ["" if _says_nothing(line) else line for line in lines]
     return lines
 
@@ -166,9 +180,12 @@ def _dialect(sample: list[str], decimal: Decimal | None, pairs: bool, separator:
     used = [each for each in ";\t," if any(each in line for line in rows)]
     separators = [separator] if separator else [*used, None]
 
-    def digits(dialect: _Dialect) -> int:
-        numbers = [cell for line in rows for cell in dialect.cells(line) if dialect.is_number(cell)]
-        return sum(map(str.isdigit, "".join(numbers)))
+    def digits(dialect: _Dialect) -> float:
+        """Of two dialects that find the same digits, the one that needs no thousands separators leads."""
+        numbers = [cell for line in rows for cell in dialect.cells(line) if dialect.is_meant_as_number(cell)]
+        return sum(map(str.isdigit, "".join(numbers))) - 0.1 * sum(
+            not dialect.is_number(each) for each in numbers
+        )
 
     # Of equals the first wins, and with decimal commas a comma parts cells only where they are quoted.
     dialects = [_Dialect(each, mark) for mark in marks for each in separators]
@@ -197,7 +214,7 @@ def _commas_part_columns(sample: list[str], pairs: bool) -> bool:
 
 def _columns(sample: list[str], dialect: _Dialect) -> tuple[int, list[int]]:
     """How many cells a row of data has, and which of them hold numbers."""
-    rows = [[dialect.is_number(cell) for cell in dialect.cells(line)] for line in reversed(sample)]
+    rows = [[dialect.is_meant_as_number(cell) for cell in dialect.cells(line)] for line in reversed(sample)]
     if not (rows := [row for row in rows if any(row)]):
         raise InputError(f"it has no plain numbers; one line reads {sample[-1][:60]!r}")
     width = Counter(map(len, rows)).most_common(1)[0][0]
@@ -221,9 +238,19 @@ def _goes_on(lines: list[str], dialect: _Dialect, numeric: list[int], direction:
     return bool(0 < min(others) / 2 <= step <= 2 * max(others) < 6 * min(others))
 
 
-def _without_time_base(header: list[str]) -> list[str]:
-    """A Rigol scope adds the start and the increment of its time to the names of its columns."""
-    return header[:-2] if header[-2:] == ["Start", "Increment"] else header
+def _is_spoilt_row(line: str, above: str, dialect: _Dialect, width: int) -> bool:
+    """Whether a line under a header begins with a number, or is a pair that lacks only its first."""
+    cells, names = dialect.cells(line), dialect.cells(above)
+    is_headed = len(names) == width > 1 and not any(map(dialect.is_number, names))
+    return is_headed and len(cells) <= width and dialect.is_number(cells[0] or cells[-1] * (width == 2))
+
+
+def _headers(above: list[str], dialect: _Dialect, width: int, numeric: list[int]) -> list[list[str]]:
+    """A header may be wider than its rows: for empty last columns, or a Rigol scope's time base."""
+    rows = list(map(dialect.cells, above))
+    wider = [cells for cells in rows if len(cells) > width and dialect.separator]
+    rows = [cells for cells in rows if len(cells) == width] or wider
+    return [[cells[column] for cells in rows if cells[column]] for column in numeric]
 
 
 def _parse(body: list[str], dialect: _Dialect, width: int, numeric: list[int]) -> NDArray[np.float64]:
@@ -255,14 +282,17 @@ def _first_fault(body: list[str], lines: list[int], dialect: _Dialect, width: in
     return "its quotation marks do not pair up"
 
 
-def _refuse_possible_thousands(body: list[str], dialect: _Dialect, values: NDArray[np.float64]) -> None:
+def _refuse_possible_thousands(
+    body: list[str], dialect: _Dialect, values: NDArray[np.float64], numeric: list[int]
+) -> None:
     """1,234 is ambiguous unless another number settles it, and so is 1.234 in a column with 987."""
     if dialect == _Dialect(";", "comma"):
         return
     text = "\n".join(body)
     if dialect.decimal == "point":
-        whole = (values == values.round()).mean(axis=0) if "." in text else np.ones(1)
-        if not ((whole > 0.05) & (whole < 1)).any():
+        whole = values == values.round()
+        mixed = np.flatnonzero(whole.any(axis=0) & ~whole.all(axis=0))[:_SAMPLE_LINES]
+        if all("." in dialect.cells(body[whole[:, each].argmax()])[numeric[each]] for each in mixed):
             return
     elif dialect.separator == ",":
         text = " ".join(text.split('"')[1::2])

@@ -18,13 +18,17 @@ _ALWAYS_BELIEVABLE_VALUES = 1 << 24
 
 @dataclass(frozen=True)
 class Variable:
-    """A `part` of a variable that is listed whole is taken only by name."""
+    """A `part` of a variable that is listed whole is taken only by name.
+
+    `among` is the shape of the cell array that it lies in, if any.
+    """
 
     name: str
     shape: tuple[int, ...]
     value_bytes: int
     read: Callable[[], NDArray[Any]]
     part: bool = False
+    among: tuple[int, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.name} ({'x'.join(map(str, self.shape))})".strip()
