@@ -1,2 +1,2 @@
-from .procedure import STEPS as STEPS
 from .procedure import calibrate as calibrate
+from .steps import STEPS as STEPS

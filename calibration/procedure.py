@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from calibration import advice, field, optics, response, steadiness
 from calibration.showing import show
+from calibration.steps import STEPS
 from spc._support import seeded
 from spc._support.arguments import expect
 from spc.acquisition import pair_probes, probes, references
@@ -20,14 +21,6 @@ from spc.errors import InputError, RigError
 from spc.operators import hadamard
 from spc.operators.borders import NEAREST
 from spc.storage.journal import now
-
-STEPS = {
-    "white": "Fill the view with a white card.",
-    "target": "Put a bright, upright letter F on black in view.",
-    "edge": "Put a straight knife edge across the middle of the view, in focus and slightly tilted.",
-    "blocked": "Block the light source.",
-}
-"""The steps that need someone at the bench, in order, with what that person must do first."""
 
 _NO_GAMMA = "Use more light, and turn off dynamic contrast: even greys gave no gamma."
 _NO_EDGE = "Put one bright and one dark half in view: no knife edge was found, so no blur."

@@ -4,7 +4,6 @@ from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from calibration import selftest
 from spc._support.limits import Shape
 from spc.cli import experiment
 from spc.cli.facts import say
@@ -22,6 +21,8 @@ class Checked(NamedTuple):
 
 
 def run(path: Path) -> Checked:
+    from calibration import selftest  # It is slow to load, and `spc lab` needs only `Checked`.
+
     described = experiment.read(path)
     with described.rig.open() as rig:
         plan = described.plan and plan_for(described.plan, rig.info.shape)

@@ -10,6 +10,8 @@ from pathlib import Path
 PATIENCE = 120_000
 """Milliseconds. Nothing waits this long unless it has failed, or the first run compiles on a busy machine."""
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+_FLAGS = ["--disable-gpu", "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI"]
+"""The browser's own windows would cost more than the pages under test."""
 
 
 @dataclass
@@ -36,7 +38,7 @@ def chromium():
 
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=_FLAGS)
 
 
 class User:

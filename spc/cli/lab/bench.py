@@ -86,7 +86,7 @@ class Bench:
         content = self._choices.experiment(self._experiments)
         described = self._experiments.checked(content)
         if described.plan is None:
-            raise InputError("This experiment file has no plan. Choose one.")
+            raise InputError("This rig has no experiment file with a plan. Choose another plan.")
         known = self._checked.get(_pace_key(content))
         if isinstance(mock := described.rig, MockSettings) and mock.shape and not mock.twin:
             known = Checked(mock.shape, 1 / mock.bench.exposure)

@@ -60,7 +60,7 @@ class Choices:
             content["rig"]["real_time"] = self.real_time
         if self.plan != AS_IN_FILE:
             content |= {"plan": self._plan(), "frames": None, "repeats": None}
-            content[self.takes] = None if self.count in (None, 1) else self.count
+            content[self.takes] = int(self.count) if self.count and self.count != 1 else None
         if self.region and isinstance(content.get("plan"), dict):
             content["plan"]["region"] = list(self.region)
         content["calibration"] = self.calibration_file(experiments)

@@ -13,6 +13,7 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any, TypeVar
 
+import spc
 from spc.cli.lab import pictures
 from spc.cli.lab.folder import OWN, PICTURES, Folder
 from spc.cli.lab.recipes import Request
@@ -22,9 +23,8 @@ from spc.errors import InputError
 from spc.files.exporting import cubes
 from spc.files.exporting.output import drafted
 from spc.files.exporting.results import save_result, written
-from spc.files.report import page, viewing
+from spc.files.report import viewing
 from spc.reconstruction import METHODS
-from spc.reconstruction.pipeline import reconstruct
 from spc.storage.folder import READINGS, load
 
 T = TypeVar("T")
@@ -76,6 +76,8 @@ class Decoding:
         """The name of a new file in pictures/. The suffix .html gives the report."""
 
         def write() -> str:
+            from spc.files.report import page
+
             run = decoded.request.runs[0]
             name, recording = self._folder.free(f"{PICTURES}/{run}", suffix, written), self._load(run)
             if suffix == ".html":
@@ -108,10 +110,12 @@ class Decoding:
         return self._kept[key]
 
     def _decode(self, request: Request) -> Decoded:
+        from spc.files.report import page  # It brings Matplotlib, which the first screen need not wait for.
+
         run = request.runs[0]
         thumbnail, recordings = self._thumbnail_name(run), list(map(self._load, request.runs))
         blank = self._load(request.blank) if request.blank else None
-        result = reconstruct(
+        result = spc.reconstruct(
             recordings, request.method, diagnose=request.diagnose, psf=request.psf, reference=blank
         )
         if request == Request((run,)):
@@ -129,7 +133,7 @@ class Decoding:
         values = recording.shape[0] * recording.shape[1] * recording.channels
         still = recording.take(-1) if recording.frames else recording
         return self._keep_thumbnail(
-            name, reconstruct(still, "auto" if values <= _LARGEST_FOR_AUTO else "linear")
+            name, spc.reconstruct(still, "auto" if values <= _LARGEST_FOR_AUTO else "linear")
         )
 
     def _keep_thumbnail(self, name: str, result: Result) -> bytes:

@@ -29,7 +29,8 @@ class Job:
     recipe: Recipe
     run: str | None = None
     then: Callable[["Job"], None] = lambda job: None
-    state: State = "running"
+    is_stopping: bool = False
+    ending: State | None = None
     said: str = ""
     shown: Shown | None = None
     prompt: str = ""
@@ -37,8 +38,12 @@ class Job:
     returned: Any = None
 
     @property
+    def state(self) -> State:
+        return self.ending or ("stopping" if self.is_stopping else "running")
+
+    @property
     def active(self) -> bool:
-        return self.state in ("running", "stopping")
+        return self.ending is None
 
     def show(self, picture: Shown | str) -> None:
         if isinstance(picture, str):
@@ -90,7 +95,7 @@ class Jobs:
 
     def stop(self) -> None:
         if self.latest and self.latest.state == "running":
-            self.latest.state = "stopping"
+            self.latest.is_stopping = True
             self.order(worker.STOP)
 
     def kill(self) -> None:
@@ -131,4 +136,4 @@ class Jobs:
         try:
             job.then(job)
         finally:
-            job.prompt, job.state = "", ending or "stopped"
+            job.prompt, job.ending = "", ending or "stopped"

@@ -26,6 +26,7 @@ _PLANS = {
     "bisect": "Bisect: one edge",
     "columns": "Columns: one edge",
 }
+_OWN_PLAN = {AS_IN_FILE: "As in the rig's experiment file"}
 _ORDERS = ("scrambled", "multilevel", "cake-cutting", "sequency", "russian-doll", "origami", "natural")
 
 
@@ -46,7 +47,7 @@ class Capture:
     def _controls(self) -> None:
         choices = self._choices
         parts.notes_field().bind_value(choices, "notes")
-        plan = parts.select("Plan", _PLANS | {AS_IN_FILE: "As in the rig's experiment file"})
+        self._plan = parts.select("Plan", _PLANS | _OWN_PLAN)
         with parts.box("lab-fields").bind_visibility_from(choices, "plan", lambda plan: plan != AS_IN_FILE):
             budget = ui.input("Budget").props(parts.FIELD).tooltip("A number, or a share of the pixels")
             order = parts.select("Order", list(_ORDERS)).bind_visibility_from(
@@ -56,7 +57,7 @@ class Capture:
             takes = parts.select("Takes are", {"repeats": "averaged", "frames": "frames of a film"})
         self._calibration = parts.select("Calibration", self._calibrations())
         for name, field in {
-            "plan": plan,
+            "plan": self._plan,
             "budget": budget,
             "order": order,
             "count": count,

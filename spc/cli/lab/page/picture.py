@@ -104,16 +104,20 @@ class RunPicture:
         show_recipe()
 
     def _notes(self) -> None:
-        def stored() -> str:
-            return notes.typed(notes_in(Glance(self._lab.folder.run(self._run)).events))
+        shown = notes.typed(notes_in(Glance(self._lab.folder.run(self._run)).events))
+
+        def keep() -> None:
+            nonlocal shown
+            if changes := notes.changes(shown, field.value):
+                annotate(self._lab.folder.run(self._run), changes)
+            shown = field.value
 
         def save() -> None:
-            if changes := notes.changes(stored(), field.value):
-                annotate(self._lab.folder.run(self._run), changes)
+            keep()
             ui.notify("The notes are saved.", type="positive")
 
         with ui.card():
-            field = parts.notes_field()
-            field.value = stored()
+            field = parts.notes_field().on("blur", keep)
+            field.value = shown
             with parts.box("lab-fields"):
                 parts.button("Save notes", save)

@@ -6,6 +6,7 @@ from nicegui import ui
 
 from spc.cli.lab.jobs import Job, Jobs, State
 from spc.cli.lab.page import parts
+from spc.cli.lab.pictures import Shown
 
 _POLL_SECONDS = 1 / 40
 
@@ -19,6 +20,7 @@ class Progress:
         self._jobs, self._steps, self._changed = jobs, steps, changed
         self._job: Job | None = None
         self._state: State | None = None
+        self._shown: Shown | None = None
         idle_hint = parts.hint(idle)
         with parts.box("lab-stack") as self._whole:
             with ui.row().classes("items-center justify-between full-width"):
@@ -35,6 +37,7 @@ class Progress:
             self._said = ui.label().classes("lab-text lab-code lab-optional")
             self._repeat = parts.Repeat()
         self._whole.visible = False
+        self._show_picture(None)
         idle_hint.bind_visibility_from(self._whole, "visible", value=False)
         ui.timer(_POLL_SECONDS, self._update)
 
@@ -50,10 +53,15 @@ class Progress:
             self._changed(job)
         self._problem.text, self._prompt.text, self._said.text = job.problem, job.prompt, job.said.strip()
         self._ready.visible = bool(job.prompt)
-        shown = job.shown
+        self._meter.visible = state == "running" and not job.prompt
+        if job.shown is not self._shown:
+            self._show_picture(job.shown)
+
+    def _show_picture(self, shown: Shown | None) -> None:
+        """Setting a prop redraws the page even if it is unchanged, so this waits for a new picture."""
+        self._shown = shown
         self._picture.show(shown.url if shown else None)
         self._line.text = shown.text if shown else ""
-        self._meter.visible = state == "running" and not job.prompt
         self._meter.value = (shown and shown.meter) or 0
         self._meter.props(f"color={'negative' if shown and shown.alarm else 'primary'}")
         self._meter.props.set_bool("indeterminate", shown is None or shown.meter is None)

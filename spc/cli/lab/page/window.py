@@ -10,7 +10,6 @@ from spc.cli.lab.page.looking import Look
 from spc.cli.lab.page.setting_up import SetUp
 from spc.cli.lab.state import Lab
 from spc.cli.lab.worker import cause
-from spc.files.report.page import render
 
 _SCREENS = ("Set up", "Capture", "Look", "Keep")
 
@@ -20,8 +19,10 @@ class Window:
         self.lab = lab
         ui.on_exception(self._complain)
         ui.colors(primary="#1f6feb", negative="#cf222e", positive="#1a7f37")
-        style = (files(__package__) / "style.css").read_text("utf-8") + render("verdict.css")
-        ui.add_head_html(f"<style>{style}</style><script>{render('viewer.js')}</script>")
+        shared = files("spc.files.report") / "templates"
+        for sheet in files(__package__) / "style.css", shared / "verdict.css":
+            ui.add_head_html(f"<style>{sheet.read_text('utf-8')}</style>")
+        ui.add_head_html(f"<script>{(shared / 'viewer.js').read_text('utf-8')}</script>")
         ui.add_head_html("<script>history.replaceState(null, '', '/')</script>")  # Hides the token.
         with ui.header().classes("lab-header"):
             ui.label("spc lab").classes("lab-heading q-px-md gt-xs")
