@@ -47,3 +47,22 @@ def test_truncating_is_advised_only_where_the_first_readings_fit():
         with pytest.raises(spc.InputError, match="do not fit the first patterns") as refusal:
             spc.from_arrays(MASKS, readings)
         assert "truncate" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("shape", [(31, 33), (36, 20)])
+def test_an_exchanged_height_and_width_show_even_in_a_smooth_scene(shape):
+    down, across = np.indices(shape)
+    scene = np.exp(-((down - 12) ** 2 + (across - 9) ** 2) / 200)
+    masks = np.random.default_rng(4).random((scene.size // 4, scene.size)) < 0.5
+    right, wrong = (
+        spc.measure(spc.from_arrays(masks, masks @ scene.ravel(), each)) for each in (shape, shape[::-1])
+    )
+    assert (right.verdict, wrong.verdict) == ("supported", "unchecked")
+    assert "better as {}x{}".format(*shape) in wrong.notes[-1]
+
+
+def test_stripes_along_the_rows_are_not_taken_for_an_exchange():
+    scene = 1.0 * (np.indices((16, 32))[0] // 3 % 2)
+    for seed in range(4):
+        masks = np.random.default_rng(seed).random((200, 16, 32)) < 0.5
+        assert spc.measure(spc.from_arrays(masks, (masks * scene).sum(axis=(1, 2)))).verdict == "supported"
