@@ -12,6 +12,7 @@ from spc.core.measurements import Floats, Measurements
 from spc.core.patterns.wrapped import Wrapped
 from spc.decoders import contest
 from spc.operators.sensing import Product
+from spc.reconstruction.judge.regression import HINT
 
 _PLAIN, _LEAST_LEAD = 3.5, 0.05
 """A lead of so many standard errors, and of so much correlation, needs no contest."""
@@ -75,7 +76,8 @@ def _wins_contest(measurements: Measurements) -> bool:
     if not contest.lead(exchanged, residuals(given), rounding).wins:
         return False
     # Stripes along the rows look smoother in any shorter rows, and not just in these.
-    return contest.lead(exchanged, residuals(in_rows_of(height * 3 // 4)), rounding).nats > 0
+    lead = contest.lead(exchanged, residuals(in_rows_of(height * 3 // 4)), rounding)
+    return lead.nats > max(lead.error, HINT)
 
 
 @dataclass(frozen=True, eq=False)
