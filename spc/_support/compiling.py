@@ -7,7 +7,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numba
-from numba.core import event, registry
+from numba.core import caching, event, registry
+from numba.core.runtime import rtsys
 
 __all__ = ["njit"]
 
@@ -25,13 +26,26 @@ class _Kernel(registry.CPUDispatcher):
             raise cause from None
 
 
+class _Cache(caching.FunctionCache):
+    """Numba's own first imports all that its compiler knows, which is a quarter of a short command.
+
+    Machine code needs only the runtime, and the compiler imports the rest itself when it is called.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+
 def _njit(function: Callable[..., Any] | None = None, *, cache: bool = False, **options: Any) -> Any:
     if function is None:
         return partial(_njit, cache=cache, **options)
+    kernel: Any = numba.njit(function, **options)
     try:
-        kernel: Any = numba.njit(function, cache=cache, **options)
+        if cache and kernel is not function:
+            kernel._cache = _Cache(function)
     except RuntimeError:  # Neither the install nor the home folder can be written to.
-        kernel = numba.njit(function, **options)
         _Announcer.how_often = "on every run, until NUMBA_CACHE_DIR names a folder that can be written to"
     if kernel is not function and function.__annotations__.get("return", Any) not in (None, bool, int, float):
         kernel.__class__ = _Kernel
