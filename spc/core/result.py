@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from spc._support.blas import one_blas_thread
 from spc._support.notebook import Viewable
 from spc.core import timing
 from spc.errors import InputError
@@ -92,6 +93,7 @@ class Result(Viewable):
     frame_uncertainty: Callable[[NDArray[np.float64]], NDArray[np.float64]] | None = None
 
     @cached_property
+    @one_blas_thread()
     def frame_errors(self) -> NDArray[np.float64] | None:
         """Every frame's standard error, shaped as `frames`. It takes about as long again as they did."""
         if self.frames is None or self.frame_uncertainty is None or self.error is None:
@@ -101,6 +103,7 @@ class Result(Viewable):
         return errors
 
     @cached_property
+    @one_blas_thread()
     def error(self) -> NDArray[np.float64] | None:
         """The standard error of each pixel, shaped as the image. None if the verdict is "empty"."""
         return None if self.uncertainty is None else self.uncertainty(self.image)
@@ -137,6 +140,7 @@ class Result(Viewable):
         mean, error = np.mean(image, axis=(0, 1), where=counted), self.error_of_sum(weights)
         return (mean, error) if self.image.ndim == 3 else (mean.item(), error.item())
 
+    @one_blas_thread()
     def error_of_sum(self, weights: NDArray[np.float64]) -> NDArray[np.float64]:
         """Of the picture times `weights`, shaped (height, width, 1 or channels), in each channel."""
         if self.error is None:

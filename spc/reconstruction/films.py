@@ -10,6 +10,7 @@ from itertools import groupby, islice
 
 import numpy as np
 
+from spc._support.blas import one_blas_thread
 from spc.core.measurements import Floats, Measurements
 from spc.core.recording import Recording
 from spc.core.result import Known, Result, Verdict
@@ -152,7 +153,9 @@ def _jointly(window: list[tuple[int, Measurements]]) -> Iterator[Result]:
     from spc.decoders.film import joint
 
     film = [measurements for _, measurements in window]
-    for place, (measurements, image) in enumerate(zip(film, joint.decode(film), strict=True)):
+    with one_blas_thread():
+        images = joint.decode(film)
+    for place, (measurements, image) in enumerate(zip(film, images, strict=True)):
         # Copies of the measurements have none of their caches, which could not be pickled.
         recent = [replace(each) for each in film[max(place - _MARGIN - 1, 0) : place + 1]]
         uncertainty = partial(joint.error, recent, image) if place else None

@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.linalg import lapack
 
+from spc._support.blas import one_blas_thread
 from spc.decoders.edges.samples import Floats, Indices
 
 NONE = 1e-14
@@ -70,6 +71,7 @@ class Posterior:
     gradient: Floats
 
     @classmethod
+    @one_blas_thread()  # SciPy has a BLAS of its own, which may have been loaded since the decode began.
     def of(cls, hessian: Floats, gradient: Floats, prior: Floats, at: Floats | float = 0.0) -> Self:
         scale = np.sqrt(prior)
         scaled = hessian * scale * scale[:, None]
