@@ -151,3 +151,10 @@ def test_a_lopsided_scenes_second_reading_is_not_taken_for_its_first():
     walsh = hadamard(32)[np.argsort((np.diff(hadamard(32)) != 0).sum(axis=1))]
     recording = spc.from_arrays("walsh2d:rows", (walsh @ scene @ walsh.T).ravel(), (32, 32))
     np.testing.assert_allclose(spc.reconstruct(recording, "linear").image, scene, atol=1e-4)
+
+
+def test_the_contest_overrules_a_smooth_stand_in_on_a_sharp_scene():
+    disc = spc.scenes.family("disc", (32, 32), seed=4)
+    pyramid = pywt.coeffs_to_array(pywt.wavedec2(disc, "haar", level=3))[0]
+    recording = spc.from_arrays("haar", pyramid + np.random.default_rng(0).normal(0, 0.01, pyramid.shape))
+    assert recording.manifest.plan["convention"] == "3-level,falling,across,orthonormal"

@@ -148,3 +148,11 @@ def test_a_picoscopes_trigger_may_be_out_of_range(imported, refusal, tmp_path, c
     recording = imported(f"{scope}:Channel A", masks, "--pairs", "--trigger", "Channel B")
     np.testing.assert_allclose(recording.readings, LIGHT[:60])
     assert "out of range" in refusal(f"{scope}:Channel B", masks, "--pairs", "--trace")
+
+
+def test_a_start_that_loses_the_contest_is_not_taken():
+    rig = drivers.MockRig(spc.scenes.letter_f((32, 32)))
+    light = spc.capture(rig, spc.plans.Hadamard(400, "sequency")).readings[::2]
+    trace = simulate(light, 33.3, np.random.default_rng(18), 0.3, 0.5, idle=(3.3, 3))[0]
+    recording = spc.from_arrays("sequency", trace, (32, 32), count=400, trace=True)
+    np.testing.assert_allclose(recording.readings, light, atol=1)

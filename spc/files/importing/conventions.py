@@ -16,7 +16,8 @@ from spc.files.importing.readings import TABLE_ORDERS
 
 Words = tuple[str, ...]
 
-_MOST_JUDGED, _MOST_ALIGNED = 4096, 1024
+_MOST_JUDGED, _MOST_ALIGNED, _MOST_CONTESTED = 4096, 1024, 1 << 16
+_MOST_CHALLENGERS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,34 +46,72 @@ def narrowed(conventions: list[Words], given: Words) -> list[Words]:
 
 
 def choose(conventions: Conventions, given: Words) -> tuple[Words, Matched, str]:
-    """The convention under which the readings are likeliest, changing one respect at a time, with a note."""
+    """The convention that best predicts the readings, with a note on how sure that is."""
     allowed = narrowed(list(conventions), given)
-    best = allowed[0]
     if len(allowed) == 1:
-        return best, conventions[best](), ""
+        return allowed[0], conventions[allowed[0]](), ""
     from spc.reconstruction.judge.regression import CLEAR
 
-    evidence = cache(lambda words: _evidence(conventions[words]()))
-    while True:
-        rivals = [words for words in allowed if sum(a != b for a, b in zip(words, best, strict=True)) == 1]
-        rival = max(rivals or allowed, key=evidence)
-        if not evidence(rival) > evidence(best) + CLEAR / 4:
-            break
-        best = rival
-    for other in (words for words in rivals if (set(words) ^ set(best)) == set(TABLE_ORDERS)):
-        if not evidence(best) > evidence(other) + CLEAR:
-            raise InputError(
-                "The table has a reading in each cell, and they do not show whether it was filled row by row "
-                "or column by column. Give them as one column, in the order in which they were taken."
-            )
-    lead, chosen = evidence(best) - evidence(rival), ",".join(best)
-    note = f"The readings chose the convention {chosen}, by a log Bayes factor of {lead:,.0f}."
-    if not lead > CLEAR:
+    best, leads = _Choice(conventions, allowed).made()
+    doubted = [words for words, lead in leads.items() if not lead > CLEAR]
+    if any(set(words) ^ set(best) == set(TABLE_ORDERS) for words in doubted):
+        raise InputError(
+            "The table has a reading in each cell, and they do not show whether it was filled row by row "
+            "or column by column. Give them as one column, in the order in which they were taken."
+        )
+    rival, chosen = min(leads, key=leads.__getitem__), ",".join(best)
+    note = f"The readings chose the convention {chosen}, by a log Bayes factor of {leads[rival]:,.0f}."
+    if doubted:
         note = (
             f"Took the convention {chosen}, but the readings cannot tell it from {','.join(rival)}. "
             "To choose, add it to the patterns' name after a colon."
         )
     return best, conventions[best](), note
+
+
+class _Choice:
+    """As for a fault of the bench: the judge's stand-in for a scene proposes, and the contest decides."""
+
+    def __init__(self, conventions: Conventions, allowed: list[Words]) -> None:
+        self._conventions, self._allowed = conventions, allowed
+        self._evidence = cache(lambda words: _evidence(conventions[words]()))
+
+    def made(self) -> tuple[Words, dict[Words, float]]:
+        """The winner, and its lead in nats over each of its nearest rivals."""
+        from spc.reconstruction.judge.regression import CLEAR
+        from spc.reconstruction.judge.verdict import FEWEST_PATTERNS
+
+        best = usual = self._allowed[0]
+        while min((leads := self._leads(best)).values()) < -CLEAR / 4:
+            best = next(iter(leads))
+        matched = self._conventions[best]()
+        is_testable = (
+            FEWEST_PATTERNS <= sum(map(len, matched.stacks)) <= _MOST_CONTESTED and matched.raw.values.any()
+        )
+        if not is_testable or (best == usual and min(leads.values()) > CLEAR):
+            return best, leads
+        return self._contested(best)
+
+    def _leads(self, best: Words) -> dict[Words, float]:
+        """By the stand-in, over those that differ in one respect. The likeliest rival comes first."""
+        rivals = [words for words in self._allowed if sum(map(str.__ne__, words, best)) == 1]
+        rivals = sorted(
+            rivals or [words for words in self._allowed if words != best], key=self._evidence, reverse=True
+        )
+        return {words: self._evidence(best) - self._evidence(words) for words in rivals}
+
+    def _contested(self, best: Words) -> tuple[Words, dict[Words, float]]:
+        from spc.files.importing.contesting import lead
+
+        beaten: dict[Words, float] = {}
+        while True:
+            leads, incumbent = self._leads(best) | beaten, self._conventions[best]()
+            challengers = [words for words in leads if words not in beaten][:_MOST_CHALLENGERS]
+            trials = {words: lead(self._conventions[words](), incumbent) for words in challengers}
+            winner = max(trials, key=lambda words: trials[words].least, default=None)
+            if winner is None or not trials[winner].wins:
+                return best, leads | {words: max(leads[words], -each.most) for words, each in trials.items()}
+            best, beaten = winner, beaten | {best: trials[winner].nats}
 
 
 def could_fit(conventions: Conventions) -> bool:
@@ -89,22 +128,33 @@ def could_fit(conventions: Conventions) -> bool:
 
 
 def best_aligned(stacks: list[Patterns], rivals: list[NDArray[np.float64]]) -> int | None:
-    """Which series of readings starts with the first pattern of one of `stacks`, if that is clear."""
+    """Which series of readings starts with the first pattern of one of `stacks`, if that is clear.
+
+    The first is the one that the light favours, and no other takes over if it loses the contest.
+    """
     from spc.reconstruction.judge.regression import CLEAR
+    from spc.reconstruction.judge.verdict import FEWEST_PATTERNS
 
-    leading = [stack[:_MOST_ALIGNED] for stack in stacks]
-
-    def evidence(readings: NDArray[np.float64]) -> float:
-        raw = Readings.of(readings[: leading[0].exposures])
-        of_values = max(_evidence(Matched((stack,), raw)) for stack in leading)
-        if leading[0].coding != "pair":
-            return of_values
-        totals = raw.values.sum(axis=1).reshape(-1, 2).sum(axis=1)  # The same for every true pair.
-        return of_values - len(totals) * np.log(np.abs(totals - np.median(totals)).mean() + 1e-300)
-
-    evidences = np.array([evidence(readings) for readings in rivals])
+    leading, evidence = [stack[:_MOST_ALIGNED] for stack in stacks], cache(_evidence)
+    raws = [Readings.of(readings[: leading[0].exposures]) for readings in rivals]
+    matches = [max((Matched((stack,), raw) for stack in leading), key=evidence) for raw in raws]
+    evidences = np.array([evidence(matched) for matched in matches])
+    if leading[0].coding == "pair":
+        evidences += [_evenness(raw) for raw in raws]
     second, best = np.argsort(evidences)[-2:]
-    return int(best) if evidences[best] > evidences[second] + CLEAR else None
+    if not evidences[best] > evidences[second] + CLEAR:
+        return None
+    if best and len(leading[0]) >= FEWEST_PATTERNS:
+        from spc.files.importing.contesting import lead
+
+        return None if lead(matches[best], matches[0]).loses else int(best)
+    return int(best)
+
+
+def _evenness(raw: Readings) -> float:
+    """The log likelihood of the pairs' totals, which are all the same if the pairs are true ones."""
+    totals = raw.values.sum(axis=1).reshape(-1, 2).sum(axis=1)
+    return -len(totals) * float(np.log(np.abs(totals - np.median(totals)).mean() + 1e-300))
 
 
 def _evidence(matched: Matched) -> float:

@@ -60,7 +60,7 @@ class Case:
         if not valid.all():
             usual = np.median(light[np.flatnonzero(valid)[:1024]], axis=0) if valid.any() else 0
             light = np.where(valid[:, None], light, usual)
-        mixture = _main_mixture(light)
+        mixture = main_mixture(light)
         sample = light[:: len(light) // 256 + 1] @ mixture
         bright, largest = median(np.abs(sample), 0.9), np.abs(sample).max()
         mixture /= bright if bright > 1e-9 * largest else largest or 1
@@ -259,7 +259,7 @@ class Hypothesis(NamedTuple):
         return self.direct + self.stand_in
 
 
-def _main_mixture(light: Floats) -> Floats:
+def main_mixture(light: Floats) -> Floats:
     """The first principal component, roughly."""
     mixture = np.ones(light.shape[1])
     if len(mixture) > 1:
