@@ -60,6 +60,14 @@ def test_flagged_readings_and_boundaries_are_drawn(masks):
     assert has(orange, plots.picture(replace(result, boundary=np.arange(4.0), band=np.ones((2, 4)))))
 
 
+def test_the_viewer_gets_the_boundary_and_its_band_along_the_right_axis():
+    band = np.array([[5.0] * 3, [7.0] * 3])
+    by_row = spc.Result(np.eye(3, 8), "boundary", {"vertical": True}, boundary=np.full(3, 6.0), band=band)
+    shown = viewed.data_of(by_row._repr_html_())
+    assert shown["outlines"] == [[[0, 5.5], [1, 5.5], [2, 5.5]]]
+    assert [curve[1] for curve in shown["band"]] == [[1, 4.5], [1, 6.5]]
+
+
 def test_notebook_views_keep_text_as_text(masks):
     recording = spc.from_arrays(masks, np.arange(40))
     recording.manifest.plan["readings"] = "<b>x</b>.csv"

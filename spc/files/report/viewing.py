@@ -61,6 +61,7 @@ def described(result: Result, most: int = _MOST_VALUES) -> dict[str, Any]:
         "step": pixel_step,
         "pixelSize": result.pixel_size,
         "outlines": [np.nan_to_num(each, nan=-1).round(2).tolist() for each in _outlines(result)],
+        "band": [] if result.band is None else [_curve(end, result).round(2).tolist() for end in result.band],
         "thinned": ", ".join(text for text, step in thinning.items() if step > 1),
     }
 
@@ -82,11 +83,13 @@ def _channel_axis(result: Result) -> tuple[str, Floats]:
 
 
 def _outlines(result: Result) -> tuple[Floats, ...]:
-    """Curves of (row, column). A boundary counts pixels, so it ends half a pixel before a centre."""
-    if result.boundary is None:
-        return result.outlines
-    points = np.column_stack([result.boundary - 0.5, np.arange(len(result.boundary))])
-    return (points[np.isfinite(result.boundary)][:, :: -1 if result.settings.get("vertical") else 1],)
+    return result.outlines if result.boundary is None else (_curve(result.boundary, result),)
+
+
+def _curve(boundary: Floats, result: Result) -> Floats:
+    """Points as (row, column). A boundary counts pixels, so it ends half a pixel before a centre."""
+    points = np.column_stack([boundary - 0.5, np.arange(len(boundary))])
+    return points[np.isfinite(boundary)][:, :: -1 if result.settings.get("vertical") else 1]
 
 
 def _stack(pictures: Floats | None, kind: type[np.uint8 | np.uint16]) -> dict[str, Any] | None:

@@ -119,7 +119,7 @@ def bring_into_view(element: ui.element) -> None:
 
 
 def notes_field() -> ui.textarea:
-    field = ui.textarea("Notes", placeholder="sample=onion skin\nor any text")
+    field = ui.textarea("Notes", placeholder="Any text, or lines such as sample=A")
     return field.props("outlined dense stack-label rows=3")
 
 

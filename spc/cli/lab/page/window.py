@@ -44,7 +44,7 @@ class Window:
         self._refreshers = dict(
             zip(_SCREENS, (set_up.refresh, capture.refresh, self._look.refresh, keep.refresh), strict=True)
         )
-        self._tabs.on_value_change(self.refresh)
+        self._tabs.on_value_change(lambda: ui.run_javascript("scrollTo(0, 0)")).on_value_change(self.refresh)
         ui.timer(0, self.refresh, once=True)
 
     def refresh(self) -> None:

@@ -11,17 +11,17 @@
     <style>
       :host { display: block; max-width: 560px; width: 100%; font: 14px/1.4 system-ui, sans-serif; break-inside: avoid; }
       [hidden] { display: none !important; }
-      canvas { display: block; width: 100%; cursor: crosshair; touch-action: none; }
+      canvas { display: block; width: 100%; cursor: crosshair; }
       .bar { display: flex; flex-wrap: wrap; gap: 4px; align-items: center; margin: 6px 0; }
       .bar input, #ramp { flex: 1; min-width: 80px; }
       .bar output { min-width: 9em; }
-      #ramp { height: 10px; border: 1px solid #8886; }
+      #ramp { height: 10px; border: 1px solid #8886; print-color-adjust: exact; }
       button, select { font: inherit; color: inherit; background: #8882; border: 1px solid #8886; border-radius: 4px; padding: 3px 9px; cursor: pointer; }
       option { color: CanvasText; background: Canvas; }
       button[aria-pressed=true] { background: #1f6feb; color: white; }
       p { margin: 4px 0; min-height: 1.4em; font-variant-numeric: tabular-nums; }
       svg { width: 100%; font-size: 13px; fill: currentColor; }
-      @media print { .controls { display: none; } canvas { max-width: 9cm; } }
+      @media print { .controls, .idle { display: none; } :host { max-width: 10cm; } }
     </style>
     <div class="bar controls">
       <select id="layer" aria-label="Layer"></select>
@@ -30,7 +30,7 @@
       <button data-tool="region" title="Drag for a mean">Region</button>
       <button data-tool="move" title="Drag the zoomed picture">Move</button>
       <button id="in" aria-label="Zoom in">+</button><button id="out" aria-label="Zoom out">\u2212</button>
-      <button id="curves" aria-pressed="true">Outline</button>
+      <button id="curves" aria-pressed="true" title="Thin lines enclose the 95 % band">Outline</button>
     </div>
     <canvas id="canvas" role="img" aria-label="The picture"></canvas>
     <div class="bar"><span id="low"></span><span id="ramp"></span><span id="high"></span></div>
@@ -152,6 +152,7 @@
         this.drag(event);
       };
       ui.canvas.onpointermove = (event) => (this.grip ? this.drag(event) : this.tell(this.pixel(this.place(event))));
+      ui.canvas.onpointercancel = () => (this.grip = null);
       ui.canvas.onpointerleave = () => this.measure();
       ui.canvas.onpointerup = () => {
         this.grip = null;
@@ -161,6 +162,7 @@
 
     choose(tool) {
       this.tool = tool;
+      this.ui.canvas.style.touchAction = tool === "spot" ? "auto" : "none"; // Or a finger could not scroll past.
       for (const button of this.shadowRoot.querySelectorAll("[data-tool]")) button.ariaPressed = String(button.dataset.tool === tool);
     }
 
@@ -253,8 +255,10 @@
       };
       pen.imageSmoothingEnabled = across < 1;
       pen.drawImage(this.picture, x(-0.5), y(-0.5), this.width * across, this.height * down);
-      Object.assign(pen, { strokeStyle: "#20c0ff", lineWidth: 3 });
-      if (curves.ariaPressed === "true") for (const curve of this.data.outlines) trace(curve.map((point) => point.map((each) => each / this.data.step)));
+      for (const [lines, lineWidth] of curves.ariaPressed === "true" ? [[this.data.band, 1], [this.data.outlines, 3]] : []) {
+        Object.assign(pen, { strokeStyle: "#20c0ff", lineWidth });
+        for (const line of lines) trace(line.map((point) => point.map((each) => each / this.data.step)));
+      }
       Object.assign(pen, { strokeStyle: MARK, lineWidth: 4 });
       if (this.mark?.tool === "line") trace([this.mark.from, this.mark.to]);
       else if (this.mark) {
@@ -284,6 +288,7 @@
     /** Say what the mark shows, and plot what goes with it. */
     measure() {
       const { mark, data, ui } = this, { values } = this.layer;
+      ui.value.classList.toggle("idle", !mark);
       if (!mark) return void (ui.value.textContent = "Point at a pixel for its value and error.");
       if (mark.tool === "line") {
         const offsets = [0, 1].map((axis) => mark.to[axis] - mark.from[axis]), steps = Math.max(...offsets.map(Math.abs), 1);
