@@ -50,6 +50,14 @@ def test_no_name_or_link_leads_out(folder, tmp_path, recording):
         folder.room_for_upload("new.csv", DATA_SUFFIXES)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_name_in_another_encoding_does_not_reach_the_browser(folder, recording):
+    for name in "caf\udce9", "café":
+        spc.save(recording, name)
+    assert folder.runs() == ["café"]
+    assert notes.typed({"from": "caf\udce9"}) == "from=caf?"
+
+
 def test_uploads_are_data_in_new_files(folder):
     given = ["../../a.CSV", "C:\\data\\a.csv", "<b>:x.npy", ".csv"]
     names = [folder.room_for_upload(name, DATA_SUFFIXES) for name in given]

@@ -40,7 +40,9 @@ def refuses_strangers(address):
 
 def test_from_an_empty_folder_to_a_calibrated_annotated_saved_picture(context, tmp_path, cli):
     folder, requested = tmp_path / "new folder", []
-    Image.fromarray((255 * LETTER).astype(np.uint8)).save(tmp_path / "my letter.png")
+    Image.fromarray((255 * LETTER).astype(np.uint8)).resize((64, 64), Image.Resampling.NEAREST).save(
+        tmp_path / "my letter.png"
+    )
     (tmp_path / "rig.py").write_text("")
     context.on("request", lambda request: requested.append(request.url))
     with serving(folder) as served:
@@ -51,7 +53,7 @@ def test_from_an_empty_folder_to_a_calibrated_annotated_saved_picture(context, t
         user.dismisses("rig.py is not taken")
         user.drop(tmp_path / "my letter.png")
         user.sees("uploads/my letter.png")
-        user.choose("Pixels", "16 x 16")
+        user.choose("Longest side", "16 pixels")
         user.field("Lag, in exposures").press("ArrowRight")
         user.sees("Lag, in exposures: 2")
         user.press("Calibrate")

@@ -2,12 +2,15 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from drivers.bench.settings import PRESETS
 from spc.cli.lab import notes
 from spc.cli.lab.experiments import Content, Experiments
 from spc.errors import InputError
+from spc.scenes.given import load
 from spc.scenes.named import BUILT_IN, PICTURES
 
 MOCK, PORT, FILE = "mock", "port:", "file:"
@@ -74,18 +77,27 @@ class Choices:
 
     def _mock(self, experiments: Experiments) -> Content:
         scene: Any = self.scene
+        shape = self.side, self.side
         if scene not in BUILT_IN:
-            experiments.folder.path(scene)
+            path = experiments.folder.path(scene)
+            shape = _shape_of(path, path.stat().st_mtime_ns, self.side)
         elif scene not in PICTURES:
             scene = {"family": scene, "levels": [0, 1]}  # A real bench has no negative light.
         usual = PRESETS[self.preset]
         moved = {name: size for name, size in self.flaws.items() if size != getattr(usual, name)}
-        rig = {"kind": "mock", "scene": scene, "shape": [self.side, self.side]}
+        rig = {"kind": "mock", "scene": scene, "shape": list(shape)}
         return rig | {"bench": {"preset": self.preset, **moved}} | ({"colour": True} if self.colour else {})
 
     def _plan(self) -> Content:
         order = {"order": self.order} if self.plan == "hadamard" else {}
         return with_budget({"kind": self.plan, **order}, self.budget)
+
+
+@lru_cache(16)
+def _shape_of(picture: Path, modified: int, side: int) -> tuple[int, int]:
+    """A picture keeps its proportions."""
+    height, width = load(picture, side).shape[:2]
+    return height, width
 
 
 def with_budget(plan: Content, typed: str) -> Content:

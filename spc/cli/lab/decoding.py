@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 import spc
 from spc.cli.lab import pictures
-from spc.cli.lab.folder import OWN, PICTURES, Folder
+from spc.cli.lab.folder import OWN, PICTURES, Folder, sendable
 from spc.cli.lab.recipes import Request
 from spc.core.recording import Recording
 from spc.core.result import Result
@@ -125,7 +125,7 @@ class Decoding:
             result,
             json.dumps(viewing.described(result)).encode(),
             page.render("verdict.html", result=result, calibration=recordings[0].calibration),
-            page.render("details.html", result=result, recording=recordings[0]),
+            sendable(page.render("details.html", result=result, recording=recordings[0])),
         )
 
     def _new_thumbnail(self, run: str) -> bytes:

@@ -45,7 +45,7 @@ class Folder:
         found = []
         for entry in os.scandir(self.root):
             with suppress(OSError):
-                if entry.is_dir(follow_symlinks=False) and not entry.name.startswith("."):
+                if entry.is_dir(follow_symlinks=False) and _is_shown(entry.name):
                     found.append((Path(entry.path, MANIFEST).stat().st_mtime_ns, entry.name))
         return [name for _, name in sorted(found, reverse=True)]
 
@@ -74,7 +74,7 @@ class Folder:
 
     def _is_offered(self, entry: os.DirEntry[str]) -> bool:
         leads_out = entry.is_symlink() and not Path(os.path.realpath(entry)).is_relative_to(self.root)
-        return not (leads_out or entry.name.startswith(".")) and entry.is_file()
+        return _is_shown(entry.name) and not leads_out and entry.is_file()
 
     def numbered(self, stem: str) -> str:
         """STEM-001 or the like, past every number that a file or folder has."""
@@ -102,4 +102,13 @@ class Folder:
 
     def shortened(self, text: str) -> str:
         """A message with its paths as the page names them."""
-        return text.replace(f"{self.root}{os.sep}", "")
+        return sendable(text.replace(f"{self.root}{os.sep}", ""))
+
+
+def _is_shown(name: str) -> bool:
+    """A name that is not valid Unicode cannot be sent to a browser."""
+    return not name.startswith(".") and sendable(name) == name
+
+
+def sendable(text: str) -> str:
+    return text.encode(errors="replace").decode()

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping
 
+from spc.cli.lab.folder import sendable
+
 _FREE = "note"
 
 
@@ -17,11 +19,12 @@ def parsed(text: str) -> dict[str, str]:
 
 
 def typed(notes: Mapping[str, object]) -> str:
-    return "\n".join(
+    lines = (
         line if name == _FREE and "=" not in line else f"{name}={line}"
         for name, value in notes.items()
         for line in str(value).splitlines()
     )
+    return sendable("\n".join(lines))
 
 
 def changes(before: str, after: str) -> dict[str, str]:

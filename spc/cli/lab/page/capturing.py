@@ -19,7 +19,7 @@ _PLANS = {
     "refine": "Refine: follows the detail",
     "hadamard": "Hadamard",
     "fourier": "Fourier",
-    "cyclic": "Cyclic",
+    "cyclic": "Cyclic: for a budget of 100%",
     "rademacher": "Rademacher: random masks",
     "raster": "Raster: pixel by pixel",
     "track": "Track: one edge",
@@ -90,7 +90,7 @@ class Capture:
             file = self._choices.calibration_file(self._lab.experiments)
             calibrated = f"Calibrated by {file}." if file else "Not calibrated."
             self._forecast.text = f"{self._lab.bench.forecast()} {calibrated}"
-        except SpcError as error:
+        except (SpcError, OSError) as error:
             self._problem.text = self._lab.folder.shortened(str(error))
 
     def _changed(self, job: Job) -> None:

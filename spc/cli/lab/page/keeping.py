@@ -31,6 +31,7 @@ class Keep:
                 self._search = ui.input("Search names and notes", on_change=self._find)
                 self._search.props(f"{parts.FIELD} clearable debounce=250")
                 self._compare = parts.button("Compare two", lambda: window.look(*self._ticked))
+                self._compare.disable()
             with ui.expansion("Import another program's files") as expansion:
                 expansion.on_value_change(Importer(window).refresh)
         self._count = parts.hint().classes("lab-count")

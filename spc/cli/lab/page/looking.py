@@ -61,6 +61,6 @@ class Look:
                 parts.hint("There is no run yet. Capture one, or import one under Keep.")
                 return
             requests = self._requests()
-            with parts.box("lab-columns" if requests[1:] else "lab-stack"):
+            with parts.box("lab-columns lab-pair" if requests[1:] else "lab-single"):
                 for request in requests:
-                    RunPicture(self._window, request, alone=not requests[1:])
+                    RunPicture(self._window, request)

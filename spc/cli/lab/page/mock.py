@@ -32,7 +32,7 @@ class MockControls:
             with ui.row(wrap=False).classes("full-width items-start"):
                 with parts.box("lab-stack"):
                     self._scene = parts.select("Scene", self._scenes()).bind_value(choices, "scene")
-                    side = parts.select("Pixels", {side: f"{side} x {side}" for side in _SIDES})
+                    side = parts.select("Longest side", {side: f"{side} pixels" for side in _SIDES})
                     colour = ui.checkbox("Keep a photograph's colours").props("dense")
                 self._preview = parts.Picture("The scene", "lab-pixels lab-scene")
             parts.upload(lab.folder, "a picture of your own", SCENE_SUFFIXES, self._use)

@@ -12,6 +12,7 @@ from spc.cli.lab.page import parts
 from spc.cli.lab.page.going_on import going_on
 from spc.cli.lab.worker import cause
 from spc.core.notes import notes_in
+from spc.core.result import Result
 from spc.storage.folder import Glance, annotate
 
 if TYPE_CHECKING:
@@ -31,14 +32,14 @@ _FORMATS = {
 
 
 class RunPicture:
-    def __init__(self, window: "Window", request: recipes.Request, alone: bool) -> None:
+    def __init__(self, window: "Window", request: recipes.Request) -> None:
         self._window, self._lab, self._request, self._run = window, window.lab, request, request.runs[0]
-        with parts.box("lab-columns lab-wide" if alone else "lab-stack"):
+        with parts.box("lab-run"):
             with parts.card(" + ".join(request.runs) + (f" over {request.blank}" if request.blank else "")):
-                self._main = parts.box("lab-stack")
-            self._side = parts.box("lab-stack")
-        with self._main:
-            parts.hint("Decoding")
+                self._verdict = parts.box("lab-stack")
+            self._picture, self._side = ui.card().classes("lab-picture lab-optional"), parts.box("lab-stack")
+        with self._verdict:
+            parts.hint("Decoding. The first time on a computer, this also compiles.")
             ui.linear_progress(show_value=False).props("indeterminate")
         ui.timer(0, self._decode, once=True)
 
@@ -47,13 +48,15 @@ class RunPicture:
             decoded, problem = await self._lab.decoding.decoded(self._request), ""
         except Exception as error:
             decoded, problem = None, self._lab.folder.shortened(cause(error))
-        if self._main.is_deleted:  # Something else has been chosen meanwhile.
+        if self._verdict.is_deleted:  # Something else has been chosen meanwhile.
             return
-        with self._main.clear():
+        with self._verdict.clear():
             if decoded is None:
                 parts.message("problem").text = f"This run does not decode. {problem}"
             else:
-                self._viewer(decoded)
+                ui.html(decoded.verdict, sanitize=False).classes("lab-stack")
+                with self._picture:
+                    self._viewer(decoded)
         with self._side:
             if decoded is not None:
                 self._saving(decoded)
@@ -79,7 +82,6 @@ class RunPicture:
                     ui.label(text).classes("lab-mean")
                 parts.button("Capture this region", lambda: self._window.capture_region(region))
 
-        ui.html(decoded.verdict, sanitize=False).classes("lab-stack")
         viewer = ui.element("spc-viewer").on("region", measure, ["detail"])
         viewer.props.update({"src": f"/viewed/{decoded.key}", "data-name": self._run})
         with parts.box("lab-fields") as marked:
@@ -97,7 +99,7 @@ class RunPicture:
 
         with parts.card("Save"):
             with parts.box("lab-fields"):
-                suffix = parts.select("Format", _FORMATS, value=".png", on_change=show_recipe)
+                suffix = parts.select("Format", _formats(decoded.result), value=".png", on_change=show_recipe)
                 parts.button("Save picture", save, main=True)
             saved = parts.box("lab-fields lab-optional")
             repeat = parts.Repeat()
@@ -121,3 +123,9 @@ class RunPicture:
             field.value = shown
             with parts.box("lab-fields"):
                 parts.button("Save notes", save)
+
+
+def _formats(result: Result) -> dict[str, str]:
+    """Those that can hold it."""
+    unfit = {".csv": result.boundary is None and not result.outlines, ".hdr": result.frames is not None}
+    return {suffix: name for suffix, name in _FORMATS.items() if not unfit.get(suffix)}
