@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ import spc
 from benchmarks.harness import figure
 from spc.core.result import Known
 from spc.files.report.page import page
+from spc.live.capture import Painter
 from tests.lab import driving
 
 ROUNDS = 3
@@ -40,6 +42,7 @@ def run():
                 yield from _live(browser, Path(folder), name, EXPERIMENT % settings)
         with tempfile.TemporaryDirectory() as folder:
             yield from _many_runs(browser, Path(folder))
+    yield _painting()
     yield from _reports()
 
 
@@ -70,6 +73,17 @@ def _live(browser, folder, name, experiment):
 def _seconds(run):
     """From the writing of the manifest to the last event."""
     return (run / "events.jsonl").stat().st_mtime - (run / "manifest.json").stat().st_mtime
+
+
+def _painting():
+    """What sets the rate of live pictures, whatever else the computer is doing."""
+    rig = drivers.MockRig(spc.scenes.family("still-life", (128, 128)), bench="lab")
+    recording, painter, times = spc.capture(rig, spc.plans.Auto(8192)), Painter(finishes=False), []
+    for first in range(0, 8000, 200):
+        blocks, start = () if first else recording.blocks, time.process_time()
+        painter.panel(replace(recording, blocks=blocks, raw=recording.raw[first : first + 200]))
+        times.append(time.process_time() - start)
+    return figure("Processor time for a live picture of Auto at 128x128", 1e3 * np.median(times), " ms")
 
 
 def _many_runs(browser, folder):

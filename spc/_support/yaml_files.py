@@ -5,6 +5,7 @@ import pkgutil
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args, get_type_hints
 
@@ -111,9 +112,15 @@ def _lower_case(content: Any) -> Any:
     return lowered
 
 
+@cache
+def _adapter(cls: Any) -> TypeAdapter[Any]:
+    """Building one takes longer than checking a calibration with it."""
+    return TypeAdapter(cls)
+
+
 def validate(cls: type[T], content: Any, context: Any = None) -> T:
     try:
-        return TypeAdapter(cls).validate_python(content, context=context)
+        return _adapter(cls).validate_python(content, context=context)
     except ValidationError as error:
         raise InputError("; ".join(dict.fromkeys(_explain(each, cls) for each in error.errors()))) from None
 

@@ -59,9 +59,10 @@ class Growth:
 
 
 class Painter:
-    """Joins the pieces again, and draws the capture so far."""
+    """Joins the pieces again, and draws the capture so far. It `finishes` with a full decoding."""
 
-    def __init__(self) -> None:
+    def __init__(self, finishes: bool = True) -> None:
+        self._finishes = finishes
         self._so_far: Recording | None = None
 
     @cached_property
@@ -99,8 +100,9 @@ class Painter:
         saturated = int((recording.raw.flags & SATURATED).sum())
         line = f"{'preview' if learned is None else 'learned'} from {done:,} of {budget:,} measurements"
         # A decoder would make up the part of the frame that a raster has yet to reach.
-        is_due = done >= budget or (learned is None and recording.manifest.plan["kind"] != "raster")
-        if is_due and (decoded := self._decoding(recording, last=done >= budget)):
+        is_last = self._finishes and done >= budget
+        is_due = is_last or (learned is None and recording.manifest.plan["kind"] != "raster")
+        if is_due and (decoded := self._decoding(recording, last=is_last)):
             image = decoded.result.image
             line = f"{decoded.result.method} from {decoded.measurements:,} of {budget:,} measurements"
         line += f", {saturated:,} SATURATED" if saturated else ""

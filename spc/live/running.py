@@ -13,7 +13,7 @@ from spc.decoders.network import denoiser
 from spc.decoders.network.loop import Pass
 from spc.operators.borders import NEAREST
 
-_FIRST, _NEXT = Pass(6, 8.0, 1.5), Pass(3, 2.5, 1.2)
+_FIRST, _NEXT = Pass(6, 8.0, 1.5), Pass(2, 2.0, 1.2)
 _MOST_VALUES = 1 << 17
 """Over all channels. The network would take a second over more."""
 

@@ -63,7 +63,7 @@ def _paint(pipe: Any) -> None:
         while True:
             is_new, piece = pipe.recv()
             if is_new:
-                painter = Painter()
+                painter = Painter(finishes=False)  # That would hold up the next capture's pictures.
             try:
                 panel = painter.panel(piece)
                 picture: Shown | str | None = None if panel is None else shown(panel)

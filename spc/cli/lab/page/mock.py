@@ -1,8 +1,11 @@
 """The mock's scene, and the sliders for its flaws."""
 
+from pathlib import Path
+
 from nicegui import run, ui
 
 from drivers.bench.settings import PRESETS
+from spc import scenes
 from spc.cli.lab import pictures
 from spc.cli.lab.choices import MOCK
 from spc.cli.lab.folder import SCENE_SUFFIXES
@@ -76,6 +79,9 @@ class MockControls:
             return
         self._preview.show(None)
         mock = self._lab.experiments.checked(self._choices.set_up(self._lab.experiments)).rig
-        scene = (await run.io_bound(mock.open)).true_scene
+        if isinstance(mock.scene, Path):
+            scene = await run.io_bound(scenes.load, mock.scene, mock.shape, mock.colour)
+        else:
+            scene = mock.scene.draw(mock.shape)
         self._preview.show(pictures.data_url(pictures.png(scene, 128)))
         self._lab.bench.realign()
