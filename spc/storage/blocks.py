@@ -115,7 +115,7 @@ def _block(header: dict[str, Any], payload: memoryview, earlier: list[Block]) ->
         dtype = narrow.get(name, dtype)
         stored = np.frombuffer(payload, dtype, math.prod(shapes[name]), offset).reshape(shapes[name])
         # Aligned and writable, so that compiled kernels see one array type whatever its origin.
-        fields[name] = np.require(stored, requirements="AW")
+        fields[name] = np.require(stored, requirements=["ALIGNED", "WRITEABLE"])
         offset += stored.nbytes
     patterns = cls(**fields)
     return Block(placed(patterns, tuple(frame), tuple(region[:2])) if region else patterns, role, take)

@@ -71,15 +71,15 @@ def _count(census: _Census, chunk: NDArray[Any], first: int, nonzero: int) -> No
     lit = chunk == census.level
     census.bits[first : first + len(chunk)] = np.packbits(lit.reshape(len(chunk), -1), axis=1)
     plus = int(np.count_nonzero(lit))
-    minus = 0 if plus == nonzero else int(np.count_nonzero(chunk == -census.level))
+    # NumPy 2.0 to 2.2.0 can crash on comparing unsigned numbers with a negative one.
+    negative = chunk == -census.level if plus < nonzero and chunk.dtype.kind != "u" else np.False_
+    minus = int(np.count_nonzero(negative))
     census.plus, census.minus = census.plus + plus, census.minus + minus
     if other := nonzero - plus - minus:
         census.other += other
         if not (finite := np.isfinite(chunk)).all():
             raise InputError(f"{_locate(chunk, ~finite, first)}; patterns must be finite.")
-        census.first_other = census.first_other or _locate(
-            chunk, ~lit & (chunk != 0) & (chunk != -census.level), first
-        )
+        census.first_other = census.first_other or _locate(chunk, ~lit & (chunk != 0) & ~negative, first)
 
 
 def _locate(chunk: NDArray[Any], where: NDArray[np.bool_], first: int) -> str:

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from spc._support.blas import one_blas_thread
 from spc._support.limits import Shape
-from spc.core.measurements import Floats, Measurements
+from spc.core.measurements import Measurements
 from spc.core.patterns.wrapped import Wrapped
 from spc.decoders import contest
-from spc.operators.sensing import Product
+from spc.operators.sensing import Floats, Product
 from spc.reconstruction.judge.regression import HINT
 
 _PLAIN, _LEAST_LEAD = 3.5, 0.05
