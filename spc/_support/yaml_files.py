@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args, get_type_hints
+from typing import Annotated, Any, TypeVar, cast, get_args, get_type_hints
 
 import yaml
 from pydantic import AfterValidator, BeforeValidator, TypeAdapter, ValidationError, ValidationInfo
@@ -120,7 +120,7 @@ def _adapter(cls: Any) -> TypeAdapter[Any]:
 
 def validate(cls: type[T], content: Any, context: Any = None) -> T:
     try:
-        return _adapter(cls).validate_python(content, context=context)
+        return _adapter(cast(Any, cls)).validate_python(content, context=context)
     except ValidationError as error:
         raise InputError("; ".join(dict.fromkeys(_explain(each, cls) for each in error.errors()))) from None
 

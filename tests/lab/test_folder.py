@@ -17,6 +17,7 @@ from spc.cli.lab.choices import Choices
 from spc.cli.lab.decoding import Decoding
 from spc.cli.lab.experiments import Experiments
 from spc.cli.lab.folder import DATA_SUFFIXES, Folder
+from spc.cli.lab.state import Lab
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="it needs links and a POSIX shell's quoting")
 
@@ -82,6 +83,17 @@ def test_a_method_cannot_name_code(folder, recording):
     spc.save(recording, "run")
     with pytest.raises(spc.InputError, match="no method 'os:getcwd'"):
         Decoding(folder)._decoded(recipes.Request(("run",), "os:getcwd"))
+
+
+@pytest.mark.parametrize("name", ["readings", "patterns", "trigger"])
+def test_an_import_reads_nothing_outside(folder, tmp_path, name):
+    for file in Path("inside.csv"), tmp_path / "outside.csv":
+        file.write_text("3\n1\n2\n5\n")
+    lab = Lab.__new__(Lab)  # Without its processes.
+    lab.folder = folder
+    files = {"readings": "inside.csv", "patterns": "raster"} | {name: "../outside.csv:1"}
+    with pytest.raises(spc.InputError, match="leads out"):
+        lab.start_import(recipes.Importing(**files))
 
 
 def test_a_calibration_follows_the_bench_and_not_the_scene(folder):

@@ -167,7 +167,7 @@ def test_rigs_from_the_folders_files(context, tmp_path):
             user.go("Capture")
             user.sees("512 exposures a frame")
             user.press("Start")
-            user.sees(re.compile(r"frame \d+, by"))
+            user.sees(re.compile(r"frame (?!1,)\d+, by"))
             user.page.close()
 
             user = User(context, served.address.partition("?")[0])

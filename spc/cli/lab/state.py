@@ -1,5 +1,7 @@
 """All that outlasts a tab of the browser."""
 
+import typer
+
 from spc.cli.commands.import_ import size
 from spc.cli.lab import recipes, tasks
 from spc.cli.lab.bench import Bench
@@ -9,6 +11,7 @@ from spc.cli.lab.experiments import Experiments
 from spc.cli.lab.folder import Folder
 from spc.cli.lab.jobs import Job, Jobs
 from spc.cli.lab.painting import Painting
+from spc.errors import InputError
 from spc.files.importing.matching import NAMES
 from spc.files.importing.sources import split
 
@@ -30,7 +33,10 @@ class Lab:
         if wanted.trigger:  # It may be a column's name, or a file's.
             self.folder.path(wanted.trigger.partition(":")[0])
             self.folder.path(wanted.trigger)
-        size(wanted.shape or None)
+        try:
+            size(wanted.shape or None)
+        except typer.BadParameter as error:
+            raise InputError(f"For the frame, {error.message}") from None
         run = self.folder.numbered("import")
         job = Job("import", f"Importing {run}", recipes.importing(wanted, run), run)
         self.imports.start(job, tasks.command, wanted.arguments(run))
