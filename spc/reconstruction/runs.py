@@ -1,7 +1,7 @@
 """Several runs of one scene, such as an overview and a zoom, as one set of measurements."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Self
 
@@ -14,7 +14,7 @@ from spc.core.regions import Region, Window, slices
 from spc.core.result import Finding, Result, Verdict
 from spc.decoders.imaging import tv
 from spc.errors import InputError, MisfitError
-from spc.reconstruction import auto
+from spc.reconstruction import aligning, auto
 from spc.reconstruction.pixel_errors import with_error, with_witnesses
 from spc.reconstruction.regions import around, covered, measurements_on
 
@@ -26,6 +26,8 @@ _UNRELATED = 0.5
 """The share of their summed variances by which pictures differ if they have little in common."""
 _SAME_LIGHT, _GAIN_SIGMAS = 0.02, 4.0
 _FEWEST_SHARED_PIXELS = 16
+_DIM = 0.2
+"""Under this share of the beam's peak, a picture is too noisy to align by."""
 _LABELS = "wavelengths", "times", "quadrature"
 _CELLS = 4
 """Along each side of an overlap. Their mean levels err nearly independently, as its pixels do not."""
@@ -55,7 +57,8 @@ class Runs:
     """The measurements of `each` run, under the first one's light, and their `regions` of one `frame`.
 
     `findings` and `reservations` are what came of comparing them, and so is `best`: a quick picture of all
-    the light and its error, from the run that knows each pixel best.
+    the light and its error, from the run that knows each pixel best. So are the `shifts` of the scene from
+    where the first run saw it, by the runs' places in `each`.
     """
 
     frame: Shape
@@ -64,6 +67,7 @@ class Runs:
     findings: tuple[Finding, ...] = ()
     reservations: tuple[str, ...] = ()
     best: Floats | None = None
+    shifts: dict[int, aligning.Step] = field(default_factory=dict)
 
     @classmethod
     def of(cls, measured: Sequence[Measurements], windows: Sequence[Window], diagnose: bool) -> Self:
@@ -81,16 +85,16 @@ class Runs:
         trends = block_diag(*(run.nuisance[:, int(_mimics_level(run)) :] for run in runs))
         verdicts = {run.verdict for run in runs}
         verdict: Verdict = verdicts.pop() if len(verdicts) == 1 and not self.reservations else "unchecked"
-        placed = (measurements_on(self.frame, *each) for each in zip(self.regions, runs, strict=True))
+        placed = list(map(self._on_frame, range(len(runs))))
         own = (Finding(each.kind, f"Run {n}: {each.message}") for n, run in numbered for each in run.findings)
         return Measurements(
             self.frame,
             tuple(stack for run in placed for stack in run.patterns),
-            np.vstack([run.values for run in runs]),
+            np.vstack([run.values for run in placed]),
             flat=self._flat(),
             offset_known=True,
             trends=trends if trends.size else None,
-            noise=np.vstack([replace(run).sigma if run.noise is None else run.noise for run in runs]),
+            noise=np.vstack([np.asarray(run.noise) for run in placed]),
             findings=(*own, *self.findings),
             notes=(*(f"Run {n}: {note}" for n, run in numbered for note in run.notes), *self.reservations),
             verdict=verdict,
@@ -99,12 +103,40 @@ class Runs:
 
     def error(self, own: Floats, image: Floats) -> Floats | None:
         """That of the best run at each pixel. A decoder's own takes the frame to be evenly measured."""
-        least = np.full(image.shape, np.inf)
-        for run, region in zip(map(replace, self.each), self.regions, strict=True):
-            if (error := with_witnesses(with_error(auto.decode(run), "auto", run), run).error) is None:
+        least = np.full(np.atleast_3d(image).shape, np.nan)
+        for number in range(len(self.each)):
+            if (alone := self._alone(number)) is None:
                 return None
-            np.minimum(least[slices(region)], error, out=least[slices(region)])
-        return np.hypot(least, image - own)
+            down, right = self.shifts.get(number, (0, 0))
+            error = aligning.moved(alone[1], (-round(down), -round(right))) if down or right else alone[1]
+            np.fmin(least, np.moveaxis(error, 0, -1), out=least)
+        # What no run saw is off by its own light, which is taken to be like that of the rest.
+        least = np.where(np.isnan(least), np.sqrt(np.mean(np.atleast_3d(image) ** 2, axis=(0, 1))), least)
+        return np.hypot(least.reshape(image.shape), image - own)
+
+    def _alone(self, number: int) -> Floats | None:
+        """One run's best picture and its error, each (channels, height, width) and NaN outside its region."""
+        run = replace(self.each[number])
+        result = with_witnesses(with_error(auto.decode(run), "auto", run), run)
+        if result.error is None:
+            return None
+        both = np.full((2, run.values.shape[1], *self.frame), np.nan)
+        for whole, part in zip(both, (result.image, result.error), strict=True):
+            whole[:, *slices(self.regions[number])] = np.moveaxis(np.atleast_3d(part), -1, 0)
+        return both
+
+    def _placed(self, number: int) -> Measurements:
+        return replace(
+            measurements_on(self.frame, self.regions[number], self.each[number]), flat=self._flat()
+        )
+
+    def _on_frame(self, number: int) -> Measurements:
+        """One run with its noise, as readings of the scene where the first run saw it."""
+        own = self.each[number]
+        run = replace(self._placed(number), noise=replace(own).sigma if own.noise is None else own.noise)
+        if number not in self.shifts or (alone := self._alone(number)) is None:
+            return run
+        return aligning.displaced(run, self.shifts[number], *alone)
 
     def checked(self, result: Result) -> Result:
         """The result, without support if it lies further from the best run's than more readings take it."""
@@ -131,23 +163,26 @@ class Runs:
     def _compared(self) -> Self:
         """Match pictures of each run alone where they overlap. Raises MisfitError if they are unrelated."""
         pictures = [self._picture(*each) for each in zip(self.each, self.regions, strict=True)]
-        gains, findings, reservations, linked = np.ones(len(pictures)), [], [], {0}
+        shifts = self._shifts(pictures)
+        for number, by in shifts.items():
+            pictures[number] = self._moved_back(pictures[number], by)
+        findings = [_shift_finding(number + 1, *by) for number, by in shifts.items()]
+        gains, reservations, linked = np.ones(len(pictures)), [], {0}
         for first, second in combinations(range(len(pictures)), 2):
-            shared = np.isfinite(pictures[first][0] + pictures[second][0])
-            if shared.sum() < _FEWEST_SHARED_PIXELS:
+            if (
+                overlap := _overlap(pictures[first] / gains[first], pictures[second] / gains[second])
+            ) is None:
                 continue
-            rows, columns = shared.any(axis=1), shared.any(axis=0)
-            one, other = (pictures[each][:, rows][:, :, columns] / gains[each] for each in (first, second))
+            one, other = overlap
             if second not in linked and (gain := _gain(one[0], other[0])) != 1:
                 gains[second], other = gain, other / gain
                 said = f"Run {second + 1} was {gain:.3g} times as bright as run 1, and was scaled to match."
                 findings.append(Finding("gain", said))
             linked.add(second)
-            allowed = np.mean(one[1] ** 2 + other[1] ** 2) + _SAME_LIGHT**2 * np.mean(one[0] ** 2)
-            difference, both = np.mean((one[0] - other[0]) ** 2), f"Runs {first + 1} and {second + 1}"
-            if difference <= _MOST_DISAGREEMENT**2 * allowed:
+            if _agree(one, other):
                 continue
-            if difference > _UNRELATED * (one[0].var() + other[0].var()):
+            both = f"Runs {first + 1} and {second + 1}"
+            if np.mean((one[0] - other[0]) ** 2) > _UNRELATED * (one[0].var() + other[0].var()):
                 raise MisfitError(
                     f"{both} show different scenes where they overlap, so they cannot make one picture. To "
                     "combine them all the same, give diagnose=False or --no-diagnose."
@@ -167,7 +202,44 @@ class Runs:
             np.isfinite(scaled[:, 1]), np.nanmean(scaled[:, 1] ** 2, (1, 2), keepdims=True), np.inf
         )
         best = np.take_along_axis(scaled, typical.argmin(axis=0)[None, None], axis=0)[0]
-        return replace(self, each=each, findings=tuple(findings), reservations=tuple(reservations), best=best)
+        return replace(
+            self,
+            each=each,
+            findings=tuple(findings),
+            reservations=tuple(reservations),
+            best=best,
+            shifts=shifts,
+        )
+
+    def _shifts(self, pictures: Sequence[Floats]) -> dict[int, aligning.Step]:
+        """Each run is aligned by the first one before it that it overlaps."""
+        shifts: dict[int, aligning.Step] = {}
+        for second, picture in enumerate(pictures):
+            first = next((each for each in range(second) if _overlap(pictures[each], picture)), None)
+            if first is not None:
+                down, right = np.add(shifts.get(first, 0), self._shift(pictures, first, second) or (0, 0))
+                shifts |= {second: (float(down), float(right))} if down or right else {}
+        return shifts
+
+    def _shift(self, pictures: Sequence[Floats], first: int, second: int) -> aligning.Step | None:
+        """From where one run saw the scene to where another did, if their `pictures` then agree."""
+        one_view, other_view = (
+            aligning.View(self._placed(each), *pictures[each] / self._beam()) for each in (first, second)
+        )
+        if (by := aligning.shift_between(one_view, other_view)) is None:
+            return None
+        if (overlap := _overlap(pictures[first], self._moved_back(pictures[second], by))) is None:
+            return None
+        one, two = overlap
+        return by if _agree(one, two / _gain(one[0], two[0])) else None
+
+    def _beam(self) -> Floats:
+        """The flat field, which stays where it is when the scene moves; NaN where it is too dim to tell."""
+        flat = np.ones(self.frame) if (known := self._flat()) is None else known
+        return np.where(flat > _DIM * flat.max(), flat, np.nan)
+
+    def _moved_back(self, picture: Floats, by: aligning.Step) -> Floats:
+        return aligning.moved(picture / self._beam(), (-by[0], -by[1])) * self._beam()
 
     def _picture(self, run: Measurements, region: Region) -> Floats:
         """A quick picture of all the light on the mirrors, and its error; NaN outside the region."""
@@ -177,6 +249,26 @@ class Runs:
             1 if run.flat is None else run.flat
         )
         return both
+
+
+def _overlap(one: Floats, other: Floats) -> tuple[Floats, Floats] | None:
+    """Two pictures with their errors, cut to the box that both know. What either lacks there is 0 in both."""
+    shared = np.isfinite(one[0] + other[0])
+    if shared.sum() < _FEWEST_SHARED_PIXELS:
+        return None
+    first, second = np.where(shared, [one, other], 0)[:, :, shared.any(axis=1)][..., shared.any(axis=0)]
+    return first, second
+
+
+def _agree(one: Floats, other: Floats) -> bool:
+    allowed = np.mean(one[1] ** 2 + other[1] ** 2) + _SAME_LIGHT**2 * np.mean(one[0] ** 2)
+    return bool(np.mean((one[0] - other[0]) ** 2) <= _MOST_DISAGREEMENT**2 * allowed)
+
+
+def _shift_finding(run: int, down: float, right: float) -> Finding:
+    vertical, horizontal = "up" if down < 0 else "down", "left" if right < 0 else "right"
+    where = f"{abs(down):.1f} pixels {vertical} and {abs(right):.1f} {horizontal}"
+    return Finding("shift", f"In run {run} the scene had moved {where}, and was aligned with run 1.")
 
 
 def _mimics_level(run: Measurements) -> bool:

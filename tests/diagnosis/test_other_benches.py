@@ -196,8 +196,11 @@ def test_a_reading_lost_from_an_ordered_list_is_found(row):
     assert kinds(result) == ["slip"] and psnr(result, PHOTOGRAPH) > 33
 
 
-def test_runs_of_a_scene_that_moved_are_not_passed_as_one():
-    runs = [captured(LARGE, Auto("30%")), captured(np.roll(LARGE, 2, 0), Hadamard("25%"))]
+def test_runs_of_a_scene_that_changed_are_not_passed_as_one():
+    changed = np.hstack(
+        [np.roll(half, step, 0) for half, step in zip(np.hsplit(LARGE, 2), (2, -2), strict=True)]
+    )
+    runs = [captured(LARGE, Auto("30%")), captured(changed, Hadamard("25%"))]
     assert spc.reconstruct(runs).verdict == "unchecked"
     assert spc.reconstruct([runs[0], captured(LARGE, Hadamard("25%"))]).verdict == "supported"
 
