@@ -189,6 +189,22 @@ def test_counts_that_wrapped_are_put_back():
     np.testing.assert_array_equal(measurements.values[:, 0], counts.ravel())
 
 
+def test_a_loggers_code_for_missed_readings_is_left_out_of_a_scan():
+    seen = LARGE.copy()
+    seen.flat[[100, 777, 1500, 2001]] = -1
+    values = seen.ravel() + np.random.default_rng(0).normal(0, 0.005, seen.size) * (seen.ravel() >= 0)
+    result = spc.reconstruct(spc.from_arrays("raster:rows", values, LARGE.shape))
+    assert kinds(result) == ["dropout"] and result.findings[0].exposures == (100, 777, 1500, 2001)
+    assert psnr(result, LARGE) > 40
+
+
+def test_a_scan_that_wrapped_several_times_is_unwrapped():
+    light = 700 * np.exp(-((ROWS - 14) ** 2 + (COLUMNS - 18) ** 2) / 120)
+    counts = np.rint(light + np.random.default_rng(0).normal(10, 2, light.shape))
+    measurements = spc.measure(spc.from_arrays("raster:rows", counts.ravel() % 256, light.shape))
+    np.testing.assert_array_equal(measurements.values[:, 0], counts.ravel())
+
+
 @pytest.mark.parametrize("row", [7, 60])
 def test_a_reading_lost_from_an_ordered_list_is_found(row):
     values = captured(PHOTOGRAPH, Hadamard(1024, "sequency")).readings.reshape(-1, 2) @ [1, -1]
@@ -243,3 +259,8 @@ def test_a_real_projectors_flicker_is_whitened(shared):
     reference = spc.reconstruct(quiet, "linear", diagnose=False).image.ravel()
     mended, raw = (spc.reconstruct(flickering, diagnose=diagnose).image.ravel() for diagnose in (True, False))
     assert 1 - np.corrcoef(mended, reference)[0, 1] < (1 - np.corrcoef(raw, reference)[0, 1]) * 0.6
+
+
+@pytest.mark.parametrize("budget", ["90%", "100%"])
+def test_an_ordered_basis_cropped_to_an_oblong_frame_covers_it(budget):
+    assert spc.measure(captured(LARGE[:24, :40], Hadamard(budget, "sequency"))).verdict == "supported"

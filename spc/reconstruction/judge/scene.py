@@ -139,7 +139,8 @@ def covers_frame(shown: Shown, usable: Flags) -> bool:
     unit = model._responses[usable] / np.sqrt(shown.energy[usable, None] + 1e-99)
     by_chance = len(unit) / model.pixels * (1 - min(model.modes / (len(unit) or 1), 0.8) ** 0.5) ** 2
     # A mask spends half its norm on the mean level.
-    by_chance = min(by_chance, 1) * (1 - min(median(unit[:, 0] ** 2), 0.9))
+    # Beyond a third of the pixels, more readings are no reason to ask for more.
+    by_chance = min(by_chance, 1 / 3) * (1 - min(median(unit[:, 0] ** 2), 0.9))
     return bool(np.linalg.eigvalsh(unit.T @ unit)[0] > 0.3 * by_chance)
 
 
