@@ -52,6 +52,20 @@ def _mask_row(folder, random):
     return figure(work, megabytes - path.stat().st_size / 1e6, " MB", f"{seconds:.1f} s")
 
 
+def _grey_rows(folder, random):
+    """Random grey masks of a photograph, imported and then decoded with the defaults."""
+    scene = transform.resize(data.camera(), (128, 128))
+    for kind in "uint8", "float64":
+        masks = (256 * random.random((4096, *scene.shape))).astype(kind)
+        np.save(folder / "greys.npy", masks)
+        np.save(folder / "light.npy", np.einsum("mij,ij", masks, scene) + random.normal(0, 80, len(masks)))
+        seconds, megabytes, recording = _import(folder, folder / "light.npy", folder / "greys.npy", "128x128")
+        decode = "reconstruct", recording.path, "-o", folder / "picture.png", "--force"
+        runs = [run_measured(sys.executable, "-m", "spc", *decode) for _ in range(2)]
+        work = f"`spc import` and `spc reconstruct`, 4,096 {kind} grey masks of 128x128"
+        yield figure(work, seconds + runs[1][0], " s", f"{max(megabytes, runs[1][1]):,.0f} MB")
+
+
 def _trace_rows(folder, random):
     """100 million 16-bit samples with dark gaps, on a clock that is 0.5 % slow."""
     side, period = 256, 758
@@ -101,4 +115,5 @@ def run():
         yield from _text_rows(Path(folder), random)
         yield _mask_row(Path(folder), random)
         yield from _trace_rows(Path(folder), random)
+        yield from _grey_rows(Path(folder), random)
     yield from _cut_rows(np.random.default_rng(1))

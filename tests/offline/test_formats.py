@@ -1,6 +1,7 @@
 """Formats as other programs write them."""
 
 import struct
+import sys
 
 import h5py
 import numpy as np
@@ -163,3 +164,9 @@ def test_a_compressed_tiff_that_stores_white_as_zero(files, imported, masks, kin
 def test_a_printed_array_with_its_middle_left_out(files, refusal, printed, shape):
     (files / "print.txt").write_text(printed(np.random.default_rng(0).random(shape)))
     assert "left out as '...'" in refusal(files / "print.txt", files / "masks.npy", "--truncate")
+
+
+def test_hdf5_without_h5py_names_the_package(refusal, tmp_path, monkeypatch):
+    (tmp_path / "run.h5").write_bytes(b"\x89HDF\r\n\x1a\n")
+    monkeypatch.setitem(sys.modules, "h5py", None)
+    assert "pip install h5py" in refusal(tmp_path / "run.h5", "raster", "--shape", "4x6")
