@@ -20,7 +20,7 @@ _SMALLEST = 0.2
 """A shift of fewer pixels blurs a picture no more than undoing it would."""
 _STEPS, _FARTHEST = 6, 1.5
 """Of the fit to a fraction of a pixel, which has failed if it strays further than that."""
-_ROUNDING = 1e-3
+_CLEAR, _ROUNDING = 2.0, 1e-3
 _FLAT_DIRECTION = 0.15
 """Along an edge or stripes, gradients are less than this share of those across, and tell no shift."""
 
@@ -48,7 +48,7 @@ def shift_between(first: View, second: View) -> Step | None:
     if shared.sum() < _FEWEST_SHARED or min(shared.shape) < 2:
         return None
     better, other = sorted((first, second), key=lambda view: -_clarity(view, shared))
-    if _clarity(better, shared) < 1 or (by := _fitted(better.picture, other)) is None:
+    if _clarity(better, shared) < _CLEAR or (by := _fitted(better.picture, other)) is None:
         return None
     back = -by[0], -by[1]
     # The best of so many shifts pays for the choice. And a picture's own errors may resemble a shift, but
