@@ -25,6 +25,9 @@ from spc.storage.manifest import differences
 
 Watcher = Callable[[Journal], None]
 
+_VALUES_PER_BATCH = 1 << 22
+"""A rig may hold a batch's readings several times over, so thousands of channels get shorter batches."""
+
 
 def capture(
     rig: Rig,
@@ -132,7 +135,9 @@ def _run(
             if rig_is_cold and resumed_at:
                 _warm_up(rig, journal.recording(), programme.schedule.memory, gamma)
             rig_is_cold = False
-            _expose(rig, Batch(patterns[done:], resumed_at, gamma), journal, watch)
+            step = max(_VALUES_PER_BATCH // (rig.info.channels * patterns.per_pattern), 1)
+            for first in range(done, len(patterns), step):
+                _expose(rig, Batch(patterns[first : first + step], journal.exposures, gamma), journal, watch)
         except ReadingsLost as error:
             rig_is_cold = True
             journal.log("resumed", reason=str(error))

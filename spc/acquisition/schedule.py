@@ -219,6 +219,8 @@ class Schedule:
             blocks = self._with_references(patterns)
         start, measured = self._shown, []
         light, first = (yield from self._light(*blocks)), 0
+        if len(blocks) == 1 and not len(self._references):
+            return light  # With nothing to steady it by, it need not be copied.
         for block in blocks:
             span = np.arange(first, first := first + block.patterns.exposures)
             if block.role == "measure":
@@ -278,7 +280,7 @@ class Schedule:
         before, raws = self._last_reading, []
         for block in blocks:
             raws.append((yield from self._raw(block)))
-        raw = np.concatenate(raws)
+        raw = np.concatenate(raws) if raws[1:] else raws[0]
         if self._calibration is None:
             return probes.bounded(raw)
         parts = [before, raw]

@@ -55,10 +55,13 @@ class Journal:
         self._blocks.append(block)
 
     def add(self, readings: Readings) -> None:
-        stop = self.exposures + len(readings)
+        stop, channels = self.exposures + len(readings), self.manifest.rig.channels
         if stop > len(self._buffer):
-            room = Readings.of(np.empty((stop // 2 + len(readings), self.manifest.rig.channels)))
-            self._buffer = Readings.join([self._buffer[: self.exposures], room])
+            # Room for all that is expected costs no memory until it is filled, and saves copying.
+            room = max(stop + stop // 2, sum(block.patterns.exposures for block in self._blocks))
+            kept, grown = self._buffer[: self.exposures], Readings.of(np.empty((room, channels)))
+            grown.values[: len(kept)], grown.flags[: len(kept)] = kept.values, kept.flags
+            self._buffer = grown
         self._buffer.values[self.exposures : stop] = readings.values
         self._buffer.flags[self.exposures : stop] = readings.flags
         self.exposures = stop

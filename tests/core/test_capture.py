@@ -189,3 +189,16 @@ def test_a_folder_with_other_files_is_left_alone(resume, tmp_path):
     with pytest.raises(spc.RecordingError, match="not an empty folder"):
         spc.capture(MockRig(SCENE), Raster(4), tmp_path, resume=resume)
     assert contents(tmp_path) == {"readings.csv": b"last year's data"}
+
+
+def test_many_channels_get_shorter_batches_and_the_same_readings(monkeypatch):
+    class Counting(MockRig):
+        def expose(self, batch):
+            lengths.append(batch.patterns.exposures)
+            return super().expose(batch)
+
+    cube, plan, lengths = np.random.default_rng(0).random((4, 4, 5)), spc.plans.Hadamard(16), []
+    whole = spc.capture(MockRig(cube, bench="lab"), plan)
+    monkeypatch.setattr("spc.acquisition.loop._VALUES_PER_BATCH", 64)
+    assert np.array_equal(spc.capture(Counting(cube, bench="lab"), plan).readings, whole.readings)
+    assert lengths == [12, 12, 8]
