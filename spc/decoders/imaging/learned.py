@@ -20,8 +20,6 @@ _TOLERANCE, _ITERATIONS = 0.03, 8
 _QUANTILES = np.array([0, 0.001, 0.999, 1], np.float32)
 _RAMPS = 0.08
 """Edges that fall anywhere make a quarter of the squared steps between cells go on into the next."""
-_HARMLESS = 0.01
-"""Held readings that are missed by this share of the picture's variance may have had nothing to show."""
 _SHORTEST_SIDE = 24
 _MOST_POINTS = 1 << 22  # over all channels; about a minute of the network's time
 _NOT_USED = "The network was not used, as the readings fix every pixel or are too few to start from."
@@ -38,17 +36,15 @@ def decode(measurements: Measurements) -> Result:
 def contested(test: HoldOut, start: Images, recipe: Recipe) -> tuple[Images, Images] | None:
     """The network's pictures with and without the held readings; None if the convex `start` predicts better.
 
-    The network is the incumbent, as it is the best on average. It can invent detail, so any lead will do,
-    even a blank picture's.
+    The network is the incumbent, as it is the best on average. But where it predicts no better than a blank
+    picture, it may be inventing detail, and any lead will do.
     """
     if not suits(test.whole.shape, test.channels):
         return None
     trial = _improved(test.problem, start, loop.ROUGH, recipe.noise, recipe.nonnegative)
-    behind = [test.lead(rival, trial).nats > 0 for rival in (start, test.problem.uniform_pictures())]
-    invents = (
-        behind[1] and test.errors(trial).sum() > _HARMLESS * trial[: test.channels].var(axis=(1, 2)).sum()
-    )
-    if invents or (any(behind) and not (recipe.prior.local and _cuts_unseen_cells(test.whole, start))):
+    lead, blank = (test.lead(rival, trial) for rival in (start, test.problem.uniform_pictures()))
+    is_beaten = lead.wins or (lead.nats > 0 and not blank.loses)
+    if is_beaten and not (recipe.prior.local and _cuts_unseen_cells(test.whole, start)):
         return None
     return _finished(test, trial, recipe), trial
 

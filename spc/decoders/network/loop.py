@@ -42,7 +42,8 @@ def restore(
     first = ((stage.first * unmeasured) ** 2 + (1.2 * sigma) ** 2) ** 0.5
     last = ((stage.last * unmeasured) ** 2 + (0.8 * sigma) ** 2) ** 0.5
     fall = (last / first) ** (1 / (stage.steps - 1))
-    pictures, dual, latest = start, 0 * start, []
+    pictures, dual = start, 0 * start
+    latest: list[Any] = []
     for step in range(stage.steps):
         level = first * fall**step
         fitted = fit(pictures - dual, 0.5 * (sigma / level) ** 2)
