@@ -152,7 +152,7 @@ class Peer:
 
 def against_pyproximal(size, plan):
     scene = megapixel_photograph() if size == 1024 else camera(size)
-    measured = assemble(spc.capture(drivers.MockRig(scene, noise=NOISE), plan(scene.size // 4)))
+    measured = assemble(recording := spc.capture(drivers.MockRig(scene, noise=NOISE), plan(scene.size // 4)))
     # The peer is not told the noise that the pairs of exposures reveal, so neither is spc.
     arrays = Measurements(measured.shape, measured.patterns, measured.values)
     case = f"{size}x{size}, 25 % {plan.__name__}"
@@ -171,6 +171,8 @@ def against_pyproximal(size, plan):
     theirs = Peer(arrays, scene, "tv").seconds(float(weight), lambda own: psnr(own, scene) >= best - SAME_DB)
     detail = f"{ours:.3g} s against {theirs:.3g} s"
     yield figure(f"TV choosing its weight, {case}, against one pyproximal solve", theirs / ours, "x", detail)
+    whole = best_time(partial(spc.reconstruct, recording, "tv"))[0]
+    yield figure(f"The same with diagnosis and audit, {case}", theirs / whole, "x", f"{whole:.3g} s")
     yield figure(
         f"TV choosing its weight, {case}, loss to the best weight", best - psnr(result.image, scene), " dB"
     )
