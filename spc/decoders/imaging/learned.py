@@ -36,15 +36,16 @@ def decode(measurements: Measurements) -> Result:
 def contested(test: HoldOut, start: Images, recipe: Recipe) -> tuple[Images, Images] | None:
     """The network's pictures with and without the held readings; None if the convex `start` predicts better.
 
-    The network is the incumbent, as it is the best on average. But where it predicts no better than a blank
-    picture, it may be inventing detail, and any lead will do.
+    The network is the incumbent, as it is the best on average. But where detail is left to invent and it
+    predicts no better than a blank picture, it has to win.
     """
     if not suits(test.whole.shape, test.channels):
         return None
     trial = _improved(test.problem, start, loop.ROUGH, recipe.noise, recipe.nonnegative)
     lead, blank = (test.lead(rival, trial) for rival in (start, test.problem.uniform_pictures()))
-    is_beaten = lead.wins or (lead.nats > 0 and not blank.loses)
-    if is_beaten and not (recipe.prior.local and _cuts_unseen_cells(test.whole, start)):
+    if test.whole.rate < 1 and blank.nats > 0 and not lead.loses:
+        return None
+    if lead.wins and not (recipe.prior.local and _cuts_unseen_cells(test.whole, start)):
         return None
     return _finished(test, trial, recipe), trial
 

@@ -75,7 +75,9 @@ def _challenge(hold_out: HoldOut, best: Choice, prior: Prior) -> Choice:
     else:
         # A basis may have no view on much of the picture, and must not get credit for what it inherited.
         rival = _afresh(hold_out, prior, trial.nonnegative)
-    wins = hold_out.lead(rival.pictures, best.pictures).wins and (rival.errors < hold_out.variance).any()
+    # Neither prior is the safer choice, so a lead of one standard error will do.
+    lead = hold_out.lead(rival.pictures, best.pictures)
+    wins = lead.nats > lead.error and (rival.errors < hold_out.variance).any()
     return rival if wins and not _spoils(hold_out, rival.solver, best.solver, best.errors) else best
 
 

@@ -17,7 +17,7 @@ from spc.decoders.imaging.prior import Images, Singles
 from spc.decoders.imaging.problem import Problem
 
 # These are fitted to the errors of simulated captures of photographs and targets.
-_NETWORK_SCALE, _CONVEX_SCALE, _JACKKNIFE = 1.8, 2.6, 2 / 3
+_NETWORK_SCALE, _CONVEX_SCALE, _JACKKNIFE = 1.85, 2.6, 2 / 3
 """The variance is a scale times a geometric mean, in which the jackknife has this weight."""
 _LEAST_LEFT = 0.2
 """The share of the held-out error that counts however much of it the noise and the jackknife explain."""
@@ -64,8 +64,7 @@ class Uncertainty:
         variances = []
         for picture, tested in zip(pictures, size, strict=True):
             fine, coarse = _blind_spots(problem, picture, light, held)
-            # A prior that predicts well also guesses much of the fine detail that no pattern sees.
-            variance = (tested + np.sqrt(tested * fine)) * _activity(picture, radius) + coarse
+            variance = (tested + fine) * _activity(picture, radius) + coarse
             # Where the light is dim more is left unknown, but a pixel is still like the rest of the scene.
             variances.append(np.minimum(variance / (light**2 + 1e-12), np.maximum(variance, picture.var())))
         spread = frames.picture(np.sqrt(lattice.to_frame(np.array(variances))) * unit)
@@ -102,7 +101,7 @@ def _within_bounds(size: Floats, problem: Problem, pictures: Images, noise: Floa
     residual = np.square(problem.forward(pictures) - problem.data).mean(axis=1)
     least = 0.5 * np.abs(noise**2 - residual) * min(problem.rate, 1 / problem.rate)
     least = np.where(residual < 1e-3 * noise**2, 2 * least, least)
-    is_whole = problem.rate >= 0.99 and problem.gain < 1.5 * problem.rate
+    is_whole = problem.rate >= 1 and problem.gain < 1.5 * problem.rate
     return np.clip(size, least, np.maximum(noise**2, residual) if is_whole else np.inf)
 
 
@@ -132,7 +131,7 @@ def _blind_spots(problem: Problem, picture: Singles, light: Singles, held: np.nd
     # A prior can guess the edges of large shapes, but not shapes that are themselves near the limit.
     fineness = min(sizes[:2].mean() / variance, 1)
     share = min(np.mean(blind[2:] / sizes[2:]), 0.9)
-    return float(blind[:2].mean() * fineness**2), float(variance * 2 * share**2 / (1 - share))
+    return float(1.5 * blind[:2].mean() * fineness**2), float(variance * 2 * share**2 / (1 - share))
 
 
 def _activity(picture: Singles, radius: int) -> Singles:
