@@ -169,7 +169,7 @@ def test_the_glossary_has_the_words_that_are_printed():
     table = page("diagnosis").split("## Faults")[1].split("\n## ")[0]
     faults = re.findall(r"`([a-z ]+)`", "".join(re.findall(r"(?m)^\|[^|]*", table)))
     terms = {"".join(each).lower() for each in re.findall(r"\*\*(.+?)\*\*|`(.+?)`", page("glossary"))}
-    everyday = {"calibrated", "started", "status", "motion"}
+    everyday = {"calibrated", "started", "status"}
     words = {*labels, *faults, *METHODS} - everyday
     assert len(words) > 40 and not {word for word in words if not {word, word[:-1]} & terms}
 
