@@ -17,6 +17,8 @@ _COARSE, _QUICK, _FINE = 10, 64, 256
 """Numbers of cosine pictures: to see coverage, to clear a recording, and to search it."""
 _MOST_WORK, _CHUNK_PIXELS = 6e8, 1 << 20
 _DRAWS, _ENOUGH_TO_COVER = 16, 256
+_BY_PRODUCT = 128
+"""Up to so many pictures, a product with whole-frame bits is quicker than unpacking them."""
 
 
 class SceneModel:
@@ -151,7 +153,7 @@ def responses(stack: Patterns, count: int) -> Floats:
     if stack.solid:
         above, before = (np.insert(each.cumsum(axis=0, dtype=float), 0, 0, 0) for each in (down, across))
         return (above[top + height] - above[top])[:, rows] * (before[left + width] - before[left])[:, columns]
-    if stack.orthogonal:
+    if stack.orthogonal or (count <= _BY_PRODUCT and (height[0], width[0]) == stack.shape):
         product, step = stack.product(), max(_CHUNK_PIXELS // (len(down) * len(across)), 1)
         parts = (np.s_[first : first + step] for first in range(0, count, step))
         pictures = (down.T[rows[part], :, None] * across.T[columns[part], None] for part in parts)

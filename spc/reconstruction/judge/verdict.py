@@ -62,8 +62,8 @@ def _reservation(case: Case, recording: Recording) -> str | None:
     """Why the picture of an evident scene may still be wrong."""
     shown, model = case.shown, case.model
     is_aimed = (shown.solid or probes.is_aimed(recording)) and not shown.scan
-    unflagged = recording.raw.values[recording.raw.flags == 0]
-    if (is_aimed or case.timed) and clipping.is_saturated(case, unflagged @ case.mixture, top=True):
+    unflagged = (recording.raw.values @ case.mixture)[recording.raw.flags == 0]
+    if (is_aimed or case.timed) and clipping.is_saturated(case, unflagged, top=True):
         return "many readings share the highest value, as they do when the detector clips"
     if queries.unsteady(case, recording) if is_aimed else _references_disagree(case, recording):
         return "the offset or the lamp moved while the plan was asking"
