@@ -264,3 +264,17 @@ def test_a_real_projectors_flicker_is_whitened(shared):
 @pytest.mark.parametrize("budget", ["90%", "100%"])
 def test_an_ordered_basis_cropped_to_an_oblong_frame_covers_it(budget):
     assert spc.measure(captured(LARGE[:24, :40], Hadamard(budget, "sequency"))).verdict == "supported"
+
+
+def test_strong_oblique_fringes_in_a_scan_are_not_taken_out_as_hum():
+    rows, columns = np.indices(LARGE.shape)
+    fringes = 0.5 + 0.3 * np.cos(1.3 * (48 * rows + columns)) + 0.2 * LARGE
+    result = scanned(fringes)
+    assert psnr(result, fringes) > 40 and not result.findings
+
+
+def test_a_fault_that_a_sliding_mask_turns_into_noise_is_not_passed_as_right():
+    ticks, plan = count(), spc.plans.Cyclic("100%")
+    struck = captured(PHOTOGRAPH, plan, lambda light: light * (1 + 0.2 * (next(ticks) % 24 == 0)))
+    assert spc.reconstruct(struck).verdict == "unchecked"
+    assert spc.reconstruct(captured(PHOTOGRAPH, plan)).verdict == "supported"

@@ -80,6 +80,10 @@ class Scan:
         count = len(self.case.read)
         return np.zeros(count) if self.tone is None else signals.tone(count, self.tone[0]) @ self.tone[1]
 
+    @property
+    def is_mostly_tone(self) -> bool:
+        return bool(self.hum.var() > 0.2 * self.case.values.var())
+
     def shows_scene(self) -> bool:
         """Whether lines are like their neighbours, or differ just where they meet, unlike drift."""
         if (picture := Scan(self.case.but(read=self.case.read - self._as_read(self.hum))).picture) is None:
@@ -102,9 +106,9 @@ class Scan:
 
 
 def humming(case: Case) -> Iterator[Hypothesis]:
-    """An oblique grating is a tone too, but leaves no scene behind it."""
+    """An oblique grating is a tone too, so one that may be the scene itself is left alone."""
     scan = Scan(case)
-    if not scan.length or scan.tone is None or case.flaws:
+    if not scan.length or scan.tone is None or case.flaws or scan.is_mostly_tone:
         return
     frequency, amounts = scan.tone
     shapes = signals.tone(len(case.read), frequency)
@@ -272,7 +276,7 @@ def registered(case: Case) -> Iterator[Hypothesis]:
 def reservation(case: Case) -> str | None:
     """Why the picture of a scan may be wrong, although it shows a scene."""
     scan = Scan(case)
-    if scan.hum.var() > 0.2 * case.values.var():
+    if scan.is_mostly_tone:
         return "the scan holds a strong tone, which may be stripes in the scene or hum"
     if _steps_in_mid_line(scan):
         return "the level steps in the middle of a line and stays there, as when the detector's offset jumps"
