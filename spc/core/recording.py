@@ -146,11 +146,14 @@ class Recording(Viewable):
         last = next((event for event in self.events[::-1] if event.get("event") != "notes"), {})
         stopped = f" ({last['reason']})" if last.get("event") == "stopped" else ""
         flagged = (np.count_nonzero(self.raw.flags & flag) for flag in (SATURATED, REPEATED))
+        channels = (
+            f"{self.channels // 2} complex channel(s)" if rig.quadrature else f"{self.channels} channel(s)"
+        )
         takes = "film" if self.manifest.frames else "repeats" if self.manifest.repeats > 1 else None
         return {
             "status": "complete" if self.complete else f"incomplete{stopped}",
             "started": str(self.events[0].get("time")) if self.events else "not recorded",
-            "frame": f"{self.shape[0]}x{self.shape[1]}, {self.channels} channel(s)",
+            "frame": f"{self.shape[0]}x{self.shape[1]}, {channels}",
             "rig": f"{rig.name} ({rig.setup})" if rig.setup else rig.name,
             "plan": ", ".join([plan.pop("kind"), *(f"{k} {v}" for k, v in plan.items() if v is not None)]),
             **({"choices": self.account} if self.account else {}),
