@@ -10,6 +10,7 @@ from skimage import data, transform
 import spc
 from calibration import calibrate
 from drivers import FunctionRig, MockRig, TwinRig
+from spc.decoders.edges import laplace, real
 from spc.plans import Auto, Hadamard
 
 LETTER = 0.1 + 0.8 * np.roll(spc.scenes.letter_f((32, 32)), 1, (0, 1))
@@ -101,3 +102,15 @@ def test_measurements_go_in_as_a_recording_does_and_the_command_takes_a_psf(cli,
             == 0
         )
         np.testing.assert_allclose(np.load(tmp_path / f"{name}.npy"), expected, atol=1e-3)
+
+
+def test_a_large_blurred_photograph_is_not_first_fitted_as_an_edge(monkeypatch):
+
+    scene = transform.resize(data.camera(), (256, 256))
+    recording = spc.capture(
+        MockRig(scene, bench={"blur": 1.5, "read_noise": 0.3}), Hadamard(6500, "multilevel")
+    )
+    monkeypatch.setattr(
+        laplace, "fit", lambda *_: pytest.fail("a fit that takes ten times the decode was begun")
+    )
+    assert real.at_first_sight(spc.measure(recording, diagnose=False), in_haste=True) is None

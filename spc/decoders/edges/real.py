@@ -27,6 +27,8 @@ _CHORDS, _SHARPEST_TURN = 12, np.radians(45)
 """From one such chord to the next a circle turns by 30 degrees, and a square by 45 to 90."""
 _PLENTY = 1 / 8
 """Readings for each pixel."""
+_QUICK_RESPONSES = MOST_RESPONSES // 16
+"""A larger fit takes longer than the general decoder that it might save, whose picture says if it is needed."""
 _SPECKS = 0.01
 """The share of a fitted region that a fragment may leave out."""
 _PROMISING = 0.82
@@ -115,7 +117,8 @@ def at_first_sight(
         picture, error = photograph.corrected(mix, found.sharpened() / found.mix)
         if turn and error - noise > _PROMISING * (first - noise):
             return None
-    if (found := segmentation.segmented(picture)) is None or not is_affordable(measurements, found):
+    most = _QUICK_RESPONSES if in_haste else MOST_RESPONSES
+    if (found := segmentation.segmented(picture)) is None or not is_affordable(measurements, found, most):
         return None
     goal = min((first + noise) / 2, 2 * noise if is_plenty else np.inf)
     goal = goal * found.mix.item() ** 2 if levels is None else np.inf
@@ -125,9 +128,9 @@ def at_first_sight(
     return replace(explained, photograph=photograph)
 
 
-def is_affordable(measurements: Measurements, found: Segmentation) -> bool:
+def is_affordable(measurements: Measurements, found: Segmentation, most: int = MOST_RESPONSES) -> bool:
     length = sum(len(line) for line, _ in traced(found.cover))
-    return 0 < length < found.cover.size / 6 and len(measurements) * length <= MOST_RESPONSES
+    return 0 < length < found.cover.size / 6 and len(measurements) * length <= most
 
 
 def is_decisive(explained: Explained) -> bool:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from spc.core import psf
 from spc.core.measurements import Floats, Measurements
 from spc.decoders.contest import FOLDS, one_fold
 from spc.decoders.imaging import conjugate_gradients, frames
@@ -21,6 +22,8 @@ _NETWORK_SCALE, _CONVEX_SCALE, _JACKKNIFE = 1.85, 2.6, 2 / 3
 """The variance is a scale times a geometric mean, in which the jackknife has this weight."""
 _LEAST_LEFT = 0.2
 """The share of the held-out error that counts however much of it the noise and the jackknife explain."""
+_HIDDEN = 1.8
+"""The error that a blur hides, over what it shows, for each square pixel of its variance."""
 _VISIBLE = 6.0
 """Held rows vouch for detail that they read at no less than one in this many of its strength."""
 _CALM, _POWER = 0.1, 0.7
@@ -58,6 +61,8 @@ class Uncertainty:
         light = lattice.from_frame(flat[None].astype(np.float32))[0]
         size, held = self._tested(problem, pictures, light)
         size = _within_bounds(size, problem, pictures, self._noise(problem))
+        if self.measurements.psf is not None:  # Held readings see the error only through the blur.
+            size = size * (1 + _HIDDEN * psf.variance(self.measurements.psf))
         # Held rows of a coarse-to-fine basis say nothing of the detail beyond them.
         held = np.repeat([held & (not coarse_to_fine(problem)), held], 2, axis=0)
         radius = max(round(0.7 / problem.rate**0.5), 1)  # of what the readings resolve
