@@ -22,6 +22,8 @@ _NETWORK_SCALE, _CONVEX_SCALE, _JACKKNIFE = 1.85, 2.6, 2 / 3
 """The variance is a scale times a geometric mean, in which the jackknife has this weight."""
 _LEAST_LEFT = 0.2
 """The share of the held-out error that counts however much of it the noise and the jackknife explain."""
+_PLAIN = 0.6
+"""The share of it that counts in any case, of what is well above the noise."""
 _HIDDEN = 1.8
 """The error that a blur hides, over what it shows, for each square pixel of its variance."""
 _VISIBLE = 6.0
@@ -87,9 +89,12 @@ class Uncertainty:
         moved = np.mean([np.var((fold - pictures) * light, axis=(1, 2)) for fold in folds], axis=0)
         # From the mean size, as one held row that matches the scene would swamp the mean square.
         missed = np.pi / 2 * np.nanmean(np.abs(residuals), axis=1, dtype=float) ** 2
-        left = np.maximum(missed - moved - self._noise(problem) ** 2, _LEAST_LEFT * missed)
+        noise = self._noise(problem) ** 2
+        left = np.maximum(missed - moved - noise, _LEAST_LEFT * missed)
         scale = _NETWORK_SCALE if self.by_network else _CONVEX_SCALE
-        return scale * moved**_JACKKNIFE * left ** (1 - _JACKKNIFE), one_fold(residuals[:1])
+        size = scale * moved**_JACKKNIFE * left ** (1 - _JACKKNIFE)
+        # A picture that predicts little hardly moves, and then the readings that it missed tell best.
+        return np.maximum(size, _PLAIN * (left - noise)), one_fold(residuals[:1])
 
     def _noise(self, problem: Problem) -> Floats:
         """Held-out pixels of a scan are missed for their detail, so there the smooth parts tell better."""
