@@ -76,6 +76,9 @@ def _explains_all(result: Result, measurements: Measurements) -> bool:
         return False
     if (sigma := _sigma(measurements)) is None:
         return True
+    # A scan of nothing but fine detail has no smooth parts, and takes all of it for noise.
+    if measurements.noise is None and not np.ptp(result.image):
+        return False
     found = audit(result.image, measurements, sigma)
     return found.unexplained <= _NEGLIGIBLE * found.detail
 

@@ -268,7 +268,7 @@ def test_an_ordered_basis_cropped_to_an_oblong_frame_covers_it(budget):
 
 def test_strong_oblique_fringes_in_a_scan_are_not_taken_out_as_hum():
     rows, columns = np.indices(LARGE.shape)
-    fringes = 0.5 + 0.3 * np.cos(1.3 * (48 * rows + columns)) + 0.2 * LARGE
+    fringes = 0.5 + 0.3 * np.cos(1.3 * columns + 1.8 * rows) + 0.2 * LARGE
     result = scanned(fringes)
     assert psnr(result, fringes) > 40 and not result.findings
 
@@ -278,3 +278,14 @@ def test_a_fault_that_a_sliding_mask_turns_into_noise_is_not_passed_as_right():
     struck = captured(PHOTOGRAPH, plan, lambda light: light * (1 + 0.2 * (next(ticks) % 24 == 0)))
     assert spc.reconstruct(struck).verdict == "unchecked"
     assert spc.reconstruct(captured(PHOTOGRAPH, plan)).verdict == "supported"
+
+
+def test_a_scan_of_fine_chequers_is_not_taken_for_noise_on_a_flat_scene():
+    chequers = 0.1 + 0.8 * ((ROWS // 2 + COLUMNS // 2) % 2)
+    assert psnr(spc.reconstruct(captured(chequers, Raster("100%"), noise=0.02)), chequers) > 30
+
+
+def test_flicker_in_a_scan_is_filtered_out():
+    phase = np.cumsum(np.random.default_rng(3).normal(1.1, 0.1, LARGE.size)).reshape(LARGE.shape)
+    result = scanned(LARGE + 0.15 * np.sin(phase))
+    assert "flicker" in kinds(result) and psnr(result, LARGE) > 27

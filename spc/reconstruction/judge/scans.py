@@ -80,9 +80,14 @@ class Scan:
         count = len(self.case.read)
         return np.zeros(count) if self.tone is None else signals.tone(count, self.tone[0]) @ self.tone[1]
 
-    @property
-    def is_mostly_tone(self) -> bool:
-        return bool(self.hum.var() > 0.2 * self.case.values.var())
+    def has_stripes(self, frequency: float) -> bool:
+        """Whether a tone's phase jumps from each line to the next. Hum's runs on, and that of stripes seldom."""
+        steps, length = np.diff(self.case.values, append=self.case.values[-1]), round(self.length)
+        beats = steps * np.exp(-1j * frequency * self.case.places[0])
+        along = beats[: len(beats) // length * length].reshape(-1, length).sum(axis=0)[:-1]
+        jumps = np.linspace(-np.pi, np.pi, 17)
+        powers = np.abs(np.exp(1j * np.outer(jumps, np.arange(length - 1) / length)) @ along) ** 2
+        return bool(powers.max() > 1.1 * powers[len(jumps) // 2])
 
     def shows_scene(self) -> bool:
         """Whether lines are like their neighbours, or differ just where they meet, unlike drift."""
@@ -106,9 +111,9 @@ class Scan:
 
 
 def humming(case: Case) -> Iterator[Hypothesis]:
-    """An oblique grating is a tone too, so one that may be the scene itself is left alone."""
+    """An oblique grating is a tone too, but leaves no scene behind it."""
     scan = Scan(case)
-    if not scan.length or scan.tone is None or case.flaws or scan.is_mostly_tone:
+    if not scan.length or scan.tone is None or case.flaws or scan.has_stripes(scan.tone[0]):
         return
     frequency, amounts = scan.tone
     shapes = signals.tone(len(case.read), frequency)
@@ -140,7 +145,7 @@ def late(case: Case) -> Iterator[Hypothesis]:
         first and np.abs(case.values[:first] - case.values[scan.seams[0] + 1 :][:first]).min() > 4 * near
     )
     rival = 2 * totals[~np.isin(lags, path)].max() + PROOF
-    if along_path.sum() > (PROOF if starts_dark or np.ptp(path) else max(2.5 * len(path), rival)):
+    if along_path.sum() > (PROOF if starts_dark or not path[0] else max(2.5 * len(path), rival)):
         lines = np.searchsorted(scan.seams, np.arange(len(case.shown))).clip(max=len(path) - 1)
         changed = np.diff(path, prepend=path[0]) != 0
         other = case.retimed(path[lines], ~changed[lines])
@@ -276,7 +281,7 @@ def registered(case: Case) -> Iterator[Hypothesis]:
 def reservation(case: Case) -> str | None:
     """Why the picture of a scan may be wrong, although it shows a scene."""
     scan = Scan(case)
-    if scan.is_mostly_tone:
+    if scan.hum.var() > 0.2 * case.values.var():
         return "the scan holds a strong tone, which may be stripes in the scene or hum"
     if _steps_in_mid_line(scan):
         return "the level steps in the middle of a line and stays there, as when the detector's offset jumps"

@@ -5,7 +5,16 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from spc.reconstruction.judge import bench, clipping, edge_loss, outliers, scans, signals, timing
+from spc.reconstruction.judge import (
+    bench,
+    clipping,
+    edge_loss,
+    outliers,
+    scan_flicker,
+    scans,
+    signals,
+    timing,
+)
 from spc.reconstruction.judge.case import EDGE_LOSS, Case, Hypothesis
 from spc.reconstruction.judge.colour import Spectrum
 from spc.reconstruction.judge.pictures import Pictures
@@ -32,6 +41,7 @@ _OF_SCANS: tuple[Proposer, ...] = (
     scans.wrapped,
     scans.dropped,
     scans.humming,
+    scan_flicker.flickering,
     scans.late,
     scans.registered,
 )

@@ -56,7 +56,7 @@ def rule(case: Case, measurements: Measurements, recording: Recording, pictures:
         ruling = _of_patterns(case, noise, pictures)
     reason = _reservation(case, recording) if ruling is SUPPORTED else None
     # A whole set of sliding masks turns any fault into a picture, and leaves no residual to show it.
-    if ruling is SUPPORTED and not reason and case.model.sliding:
+    if ruling is SUPPORTED and not reason and case.model.sliding and not case.shown.solid:
         trial = pictures.trial(case)
         if contest.lead(trial.residuals[None], trial.blank[None], rounding(case)).nats < 0:
             reason = "it predicts readings that it was not given no better than a flat one"
