@@ -28,7 +28,7 @@ _CHORDS, _SHARPEST_TURN = 12, np.radians(45)
 _PLENTY = 1 / 8
 """Readings for each pixel."""
 _QUICK_RESPONSES = MOST_RESPONSES // 16
-"""A larger fit takes longer than the general decoder that it might save, whose picture says if it is needed."""
+"""A larger fit takes longer than the general decoder that it might save."""
 _SPECKS = 0.01
 """The share of a fitted region that a fragment may leave out."""
 _PROMISING = 0.82

@@ -34,7 +34,8 @@ def flickering(case: Case) -> Iterator[Hypothesis]:
     amplitude = np.convolve(beats, window, "same") / np.convolve(np.ones(count), window, "same")
     weakest, usual = np.quantile(np.abs(amplitude), [0.1, 0.5])
     noise = 2 * np.real(amplitude * carrier / (1 - np.exp(-1j * frequency)))
-    message = f"Flicker: it swung with a period of about {2 * np.pi / frequency:.3g} exposures, and was filtered out."
+    period = f"a period of about {2 * np.pi / frequency:.3g} exposures"
+    message = f"Flicker: it swung with {period}, and that noise was filtered out."
     other = case.but(Finding("flicker", message), read=case.read - noise[:, None] / case.mixture)
     if weakest > _EVEN * usual and Scan(other).shows_scene():
         yield Hypothesis(other, PROOF)

@@ -81,7 +81,7 @@ class Scan:
         return np.zeros(count) if self.tone is None else signals.tone(count, self.tone[0]) @ self.tone[1]
 
     def has_stripes(self, frequency: float) -> bool:
-        """Whether a tone's phase jumps from each line to the next. Hum's runs on, and that of stripes seldom."""
+        """Whether a tone's phase jumps from each line to the next, as hum's never does."""
         steps, length = np.diff(self.case.values, append=self.case.values[-1]), round(self.length)
         beats = steps * np.exp(-1j * frequency * self.case.places[0])
         along = beats[: len(beats) // length * length].reshape(-1, length).sum(axis=0)[:-1]
