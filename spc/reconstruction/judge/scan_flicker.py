@@ -12,7 +12,8 @@ from spc.reconstruction.judge.scans import Scan
 
 _WINDOW = 6
 """In exposures: the standard deviation of the window in which the phase is followed."""
-_CONTINUOUS, _EVEN = 0.6, 0.5
+_CONTINUOUS, _EVEN, _STEADY = 0.6, 0.5, 0.8
+"""The least correlation across seams, the weakest amplitude over the usual, and a steady tone's share."""
 
 
 def flickering(case: Case) -> Iterator[Hypothesis]:
@@ -32,6 +33,8 @@ def flickering(case: Case) -> Iterator[Hypothesis]:
         return
     window = np.exp(-((np.arange(-3 * _WINDOW, 3 * _WINDOW + 1) / _WINDOW) ** 2) / 2)
     amplitude = np.convolve(beats, window, "same") / np.convolve(np.ones(count), window, "same")
+    if np.abs(np.fft.fft(amplitude, 4 * count)).max() > _STEADY * np.abs(amplitude).sum():
+        return  # It is hum, or a grating whose lines happen to join.
     weakest, usual = np.quantile(np.abs(amplitude), [0.1, 0.5])
     noise = 2 * np.real(amplitude * carrier / (1 - np.exp(-1j * frequency)))
     period = f"a period of about {2 * np.pi / frequency:.3g} exposures"
