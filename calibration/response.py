@@ -203,9 +203,11 @@ def _simplest_model(
     best = _refine(model, free, cells, seen, used)
     # A curve has one law, and a power law needs light of one sign. A strong effect can hide a slight one.
     laws = [[_COMPRESSION], *([[_BEND]] if abs(linear[1:].sum()) > 0.9 * np.abs(linear[1:]).sum() else [])]
+    contests = set()
     for rivals in ([[_COUPLING, _HELD]], [[_SETTLING]], laws) * 2:
-        if any(effect[0] in free for effect in rivals):
+        if any(effect[0] in free for effect in rivals) or (contest := (rivals[0][0], len(free))) in contests:
             continue
+        contests.add(contest)
         trials = [(_refine(_nudged(best[0], each), each + free, cells, seen, used), each) for each in rivals]
         tried, effect = min(trials, key=lambda trial: float(np.sum(trial[0][2] ** 2)))
         # A coarse converter errs alike on every showing of a mask, so those are not separate proofs.

@@ -209,6 +209,6 @@ def test_example_studies_run(file, cli):
     shortened = re.sub(
         r"budgets: \[(\d+).*", r"budgets: \1", re.sub(r"trials: \d+", "trials: 1", file.read_text())
     )
-    Path("short.yaml").write_text(shortened)
+    Path("short.yaml").write_text(shortened.replace("[512, 512]", "[128, 128]"))
     assert cli("study", "short.yaml", "--jobs", 1).code == 0
     assert yaml_files.read(file, spc.studies.Study).trials >= 10

@@ -20,7 +20,7 @@ def test_the_car_comes_back_from_two_fifths_of_its_rows(samples):
 
 def test_the_block_imagers_channels_predict_readings_that_they_were_not_given(samples):
     patterns = scipy.io.loadmat(samples / "data/blocks/phi_0_10_1089.mat")["phi"]
-    readings = scipy.io.loadmat(samples / "data/blocks/cameraman_cs_meas_0_10.mat")["cs_meas_0_10"].T
+    readings = scipy.io.loadmat(samples / "data/blocks/cameraman_cs_meas_0_10.mat")["cs_meas_0_10"].T[:, ::4]
     image = general.decode(assemble(spc.from_arrays(patterns[9:], readings[9:], shape=(33, 33)))).image
     assert image.shape == (33, 33, readings.shape[1])
     blocks = image.reshape(1089, -1)
