@@ -103,3 +103,10 @@ def test_few_random_rows_are_not_taken_for_blind_ones():
     rig = MockRig(scene, bench={"read_noise": 1, "white": 1})
     result = spc.reconstruct(spc.capture(rig, spc.plans.Hadamard(512)), "tv")
     assert result.psnr == pytest.approx(spc.compare(result, scene).psnr, abs=4)
+
+
+def test_the_first_rows_of_an_ordered_basis_do_not_overstate_the_error():
+    from skimage import data, transform
+
+    scene = transform.resize(data.camera(), (192, 192))
+    assert 1 / 1.5 < ratio(spc.reconstruct(captured(Hadamard("2%", "sequency"), 0, scene), "tv"), scene) < 1.5

@@ -24,6 +24,8 @@ _LEAST_LEFT = 0.2
 """The share of the held-out error that counts however much of it the noise and the jackknife explain."""
 _PLAIN = 0.6
 """The share of it that counts in any case, of what is well above the noise."""
+_BEYOND = 10.0
+"""Detail fades, so the rows beyond an ordered basis count as this many times the rows that were read."""
 _HIDDEN = 1.8
 """The error that a blur hides, over what it shows, for each square pixel of its variance."""
 _VISIBLE = 6.0
@@ -62,11 +64,13 @@ class Uncertainty:
         flat = np.ones(self.measurements.shape) if flat is None or not flat.any() else flat
         light = lattice.from_frame(flat[None].astype(np.float32))[0]
         size, held = self._tested(problem, pictures, light)
+        if is_ordered := coarse_to_fine(problem):
+            size = size * min(_BEYOND * problem.rate, 1)
         size = _within_bounds(size, problem, pictures, self._noise(problem))
         if self.measurements.psf is not None:  # Held readings see the error only through the blur.
             size = size * (1 + _HIDDEN * psf.variance(self.measurements.psf))
         # Held rows of a coarse-to-fine basis say nothing of the detail beyond them.
-        held = np.repeat([held & (not coarse_to_fine(problem)), held], 2, axis=0)
+        held = np.repeat([held & (not is_ordered), held], 2, axis=0)
         radius = max(round(0.7 / problem.rate**0.5), 1)  # of what the readings resolve
         variances = []
         for picture, tested in zip(pictures, size, strict=True):
