@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spc.core.calibration import Flicker, Spikes
+from spc.core.evidence import PROOF
 from spc.reconstruction.judge import signals
-from spc.reconstruction.judge.regression import PROOF
 
 Table = NDArray[np.float64]
 """Shaped (exposures, channels)."""

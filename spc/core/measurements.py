@@ -116,6 +116,13 @@ class Measurements:
         """What the patterns would read from a picture, shaped as `values`."""
         return np.asarray(self.sensing.forward(np.moveaxis(np.atleast_3d(image), -1, 0)).T, float)
 
+    def residuals(self, image: Floats) -> Floats:
+        """What a picture leaves of each value. Under coloured noise, what earlier values do not foretell of that."""
+        left = self.values - self.predicted(image)
+        if self.coloured is None:
+            return left
+        return (self.coloured.whitened((left + self.coloured.removed).T) * self.coloured.deviations).T
+
     def mixed(self, mixtures: Floats) -> Self:
         """The measurements whose channels are `mixtures` of these, shaped (channels, mixtures)."""
         sigma, drawn = self.noise, self.noise_samples

@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from spc.core.evidence import HEAVY
 from spc.core.result import Result
 
 FOLDS = 8
 """A picture is tested on one in this many readings at a time."""
-_TAIL = 4.0
-"""Degrees of freedom of Student's t. Its heavy tails keep any one reading from deciding."""
 _SIGMAS = 2.5
 """Chance gives a lead of this many standard errors once in 160 contests."""
 _SCALE_STEPS = 8
@@ -39,6 +38,11 @@ class Lead(NamedTuple):
     @property
     def wins(self) -> bool:
         return self.least > 0
+
+    @property
+    def edges_ahead(self) -> bool:
+        """Where neither is the safer choice, a lead of one standard error will do."""
+        return self.nats > self.error
 
     @property
     def loses(self) -> bool:
@@ -92,5 +96,5 @@ def _log_densities(residuals: NDArray[Any], rounding: float) -> NDArray[np.float
     squares = np.square(residuals, dtype=np.float64) + rounding**2 + 1e-300
     variance = np.median(squares)
     for _ in range(_SCALE_STEPS):
-        variance *= (_TAIL + 1) * np.mean(squares / (_TAIL * variance + squares))
-    return -(np.log(variance) + (_TAIL + 1) * np.log1p(squares / (_TAIL * variance))) / 2
+        variance *= (HEAVY + 1) * np.mean(squares / (HEAVY * variance + squares))
+    return -(np.log(variance) + (HEAVY + 1) * np.log1p(squares / (HEAVY * variance))) / 2

@@ -18,7 +18,7 @@ _STEP = 0.1
 
 def squared_error(image: Floats, modelled: float, witnesses: Measurements) -> float:
     """The posterior mean, in its logarithm, of the summed squared error that a decoder has `modelled`."""
-    seen = float(np.sum((witnesses.values - witnesses.predicted(image)) ** 2)) / len(witnesses)
+    seen = float(np.sum(witnesses.residuals(image) ** 2)) / len(witnesses)
     noise = float(np.sum(witnesses.sigma**2)) / len(witnesses)
     if not seen > 0:
         return modelled

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from spc.core.evidence import FEWEST_READINGS
 from spc.core.measurements import Floats, Measurements
 from spc.core.patterns import Patterns
 from spc.decoders.imaging import frames, learned
-from spc.decoders.imaging.hold_out import FEWEST_READINGS
 from spc.decoders.imaging.problem import Problem
 from spc.decoders.network import denoiser
 from spc.decoders.network.loop import Pass

@@ -34,8 +34,10 @@ def audit(image: Floats, measurements: Measurements, sigma: Floats | None) -> Au
     """The picture's residuals against noise of this `sigma`, or against none."""
     scales = 1 / np.sqrt(np.maximum(measurements.energy, measurements.energy.max() * 1e-9 + 1e-300))
     scales[measurements.energy == 0] = 0
-    residuals = _squares(measurements, measurements.values - measurements.predicted(image), scales, False)
+    residuals = _squares(measurements, measurements.residuals(image), scales, False)
     noise = np.zeros(len(scales)) if sigma is None else np.vecdot(sigma, sigma) * scales**2
+    if measurements.coloured is not None:
+        noise *= measurements.coloured.deviations**2
     overall = residuals.sum() - _NOISE_SLACK * noise.sum()
     strongest = np.maximum(residuals - _STRONG**2 * noise, 0).sum()
     unexplained = float(max(overall, strongest))

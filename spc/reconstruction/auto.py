@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from spc.core.evidence import CLEAR
 from spc.core.measurements import Floats, Measurements
 from spc.core.result import MOST_MISFIT, Result
 from spc.decoders import contest
 from spc.reconstruction.audit import audit
 from spc.reconstruction.edge_proposals import Edges
-from spc.reconstruction.judge.regression import CLEAR
 
 _NEGLIGIBLE = 3e-4
 """The share of the readings' variance that a picture may leave unexplained, and need no rival."""
@@ -58,11 +58,11 @@ def _witnessed(plain: Result, measurements: Measurements) -> Result:
     if (witnesses := measurements.witnesses) is None:
         return plain
     bare = linear.decode(measurements)
-    new, old = ((witnesses.values - witnesses.predicted(each.image)).T for each in (bare, plain))
+    new, old = (witnesses.residuals(each.image).T for each in (bare, plain))
     lead = contest.lead(new, old)
     return (
         replace(bare, notes=(), uncertainty=plain.uncertainty)
-        if lead.nats > max(lead.error, CLEAR)
+        if lead.edges_ahead and lead.nats > CLEAR
         else plain
     )
 
@@ -88,21 +88,28 @@ def _beats(edge: contest.Candidate, plain: contest.Candidate, measurements: Meas
     if (edge.result.misfit or 0) > MOST_MISFIT:
         return False
     norms = np.sqrt(np.where(measurements.energy > 0, measurements.energy, np.nan))
-    if contest.lead(edge.residuals / norms, plain.residuals / norms).nats <= 0:
+    if (lead := contest.lead(edge.residuals / norms, plain.residuals / norms)).nats <= 0:
+        return False
+    if plain.result.error is None:
+        return True
+    squared_error = np.sum(plain.result.error**2)
+    # Two pictures with independent errors differ by the sum of their squared errors.
+    if (
+        not lead.wins
+        and np.var(edge.result.image - plain.result.image) * edge.result.image.size > 2 * squared_error
+    ):
         return False
     sigma = _sigma(measurements)
     sigma = _held_out(plain, norms) if sigma is None else sigma
     unexplained = audit(edge.result.image, measurements, sigma).unexplained
-    if unexplained <= 0 or plain.result.error is None:
-        return True
     surplus = max(len(measurements) / np.prod(measurements.shape), 1)
-    return bool(unexplained / surplus < np.sum(plain.result.error**2))
+    return bool(unexplained / surplus <= squared_error)
 
 
 def _sigma(measurements: Measurements) -> Floats | None:
-    """The noise if it is known without a picture: as measured, or from the smooth parts of a whole scan."""
-    is_whole_scan = measurements.energy.max() == 1 and len(measurements) >= np.prod(measurements.shape)
-    return measurements.sigma if is_whole_scan else measurements.noise
+    """The noise if it is known without a picture: as measured, or from the smooth parts of a dense scan."""
+    is_dense_scan = measurements.energy.max() == 1 and 2 * len(measurements) > np.prod(measurements.shape)
+    return measurements.sigma if is_dense_scan else measurements.noise
 
 
 def _held_out(plain: contest.Candidate, norms: Floats) -> Floats:

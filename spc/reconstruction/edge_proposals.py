@@ -102,7 +102,7 @@ class Edges:
         measurements = self._measurements
         held = one_fold(plain.residuals)
         image = boundary.along_columns(measurements[~held]).result.image
-        residuals, nuisance = measurements.values - measurements.predicted(image), measurements.nuisance
+        residuals, nuisance = measurements.residuals(image), measurements.nuisance
         residuals -= nuisance @ np.linalg.lstsq(nuisance[~held], residuals[~held])[0]
         return np.where(held, residuals.T, np.nan)
 

@@ -11,11 +11,11 @@ from itertools import groupby, islice
 import numpy as np
 
 from spc._support.blas import one_blas_thread
+from spc.core.evidence import FEWEST_READINGS
 from spc.core.measurements import Floats, Measurements
 from spc.core.recording import Recording
 from spc.core.result import Known, Result, Verdict
 from spc.decoders.edges.samples import orientation
-from spc.decoders.imaging.hold_out import FEWEST_READINGS
 from spc.decoders.imaging.lattice import Lattice
 from spc.errors import InputError, MisfitError
 from spc.reconstruction.audit import audited

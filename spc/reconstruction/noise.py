@@ -37,7 +37,7 @@ def measured(shown: Shown, light: Floats, calibration: Calibration | None) -> Me
     """The sigmas that need no picture: the calibration's, unless replicates refute them and give their own.
 
     Replicates pass the same light, so they differ by noise alone, whatever the scene. Without either, a scan
-    may still prove shot noise.
+    may still prove its noise.
     """
     if not len(shown):
         return Measured()
@@ -101,17 +101,17 @@ def _of_replicates(
 def _of_scan(grid: Grid, values: Floats, only_proven: bool) -> Measured:
     """From the smooth parts of each channel's picture. Many channels are taken to be of one detector."""
     channels = values.shape[1]
-    if channels >= _MANY_CHANNELS and _are_sparse_counts(values):
+    if (is_many := channels >= _MANY_CHANNELS) and _are_sparse_counts(values):
         law = np.outer([0.0, 1.0], np.ones(channels))
         return Measured(np.sqrt(np.maximum(grid.expected(values), _least(law))), law=law)
     # A sum of counts is a count too, and has enough photons where single channels have next to none.
-    laws = [grid.law(each) for each in (values.T if channels < _MANY_CHANNELS else [values.sum(axis=1)])]
-    if any(
-        each is None or (not each.proven and (only_proven or channels >= _MANY_CHANNELS)) for each in laws
-    ):
+    laws = [grid.law(each) for each in ([values.sum(axis=1)] if is_many else values.T)]
+    if not all(each and (each.proven or not (only_proven or is_many)) for each in laws):
         return Measured()
     law = np.array([each[:2] for each in laws if each]).T
-    if channels >= _MANY_CHANNELS:
+    if not law[1].any():  # Many channels tell each other's noise better than their sum does.
+        return Measured() if is_many else Measured(np.sqrt(law[0]) * np.ones_like(values))
+    if is_many:
         law = np.tile(law / [[channels], [1]], channels)
     return Measured(np.sqrt(np.maximum(law[0] + law[1] * grid.expected(values), _least(law))), law=law)
 

@@ -15,6 +15,8 @@ _ORDERS = np.add.outer(np.arange(_SIDE), np.arange(_SIDE))
 _MIDDLE, _FINE = (_ORDERS >= 2) & (_ORDERS < _SIDE), _ORDERS >= _SIDE
 _CALM, _CALMEST = 1.2, 0.1
 """A block is calm if its middle frequencies are within this of the noise, or it is among this share."""
+_CALMEST_VARIANCE = 0.57
+"""The share of the noise's variance that the calmest blocks have in their finest frequencies."""
 _LEAST_CALM = 0.3
 """The share of calm blocks that shows the finest detail to be noise. Noise alone gives three quarters."""
 _CONVINCING, _ENOUGH_CHANNELS = 10.0, 64
@@ -22,12 +24,12 @@ _PILOT_BLUR = 1.5
 _FEWEST_LEVELS, _MOST_COUNTS = 4, 1 << 20
 _CALM_SHARES, _QUIETEST = (0.1, 0.3), 0.4
 """At these quantiles, blocks of counts have 0.57 and 0.78 of Poisson's variance. Texture spreads wider."""
-_WHITE = 1.6
+_WHITE = 2.0
 """In the calmest blocks, middle frequencies are within this of fine ones, unless those are texture."""
 
 
 class Law(NamedTuple):
-    """The variance is `dark + shot * light`. It is `proven` if it is no texture and grows with light."""
+    """The variance is `dark + shot * light`. It is `proven` if it is no texture."""
 
     dark: float
     shot: float
@@ -98,7 +100,7 @@ class Grid:
         gain = freedom / 2 * np.log((fine[calm].mean() + 1e-300) / (terms[calm] @ parts + 1e-300)).mean()
         dark, shot = parts[0] - parts[1] * means.min(), parts[1]
         if gain <= _CONVINCING:
-            return Law(fine[calm].mean(), 0.0, False)
+            return _of_even_noise(values, fine[calm].mean(), np.stack([fine, middle]))
         return Law(dark, shot, bool(np.mean(ratios <= _CALM) >= _LEAST_CALM))
 
     def _blocks(self, values: Floats) -> Floats | None:
@@ -113,6 +115,14 @@ class Grid:
         blocks = sliding_window_view(picture, (_SIDE, _SIDE))[::step, ::step].reshape(-1, _SIDE, _SIDE)
         blocks = blocks[np.isfinite(blocks).all(axis=(1, 2))]
         return dctn(blocks, axes=(1, 2), norm="ortho") if len(blocks) >= _FEWEST_BLOCKS else None
+
+
+def _of_even_noise(values: Floats, variance: float, bands: Floats) -> Law:
+    """Noise is white in the calmest blocks. A picture that is all like that may as well be a random scene."""
+    fine, middle = np.quantile(bands, _CALMEST, axis=1)
+    if not middle / _WHITE < fine < middle * _WHITE or variance > np.nanvar(values) / 2:
+        return Law(variance, 0.0, False)
+    return Law(min(variance, fine / _CALMEST_VARIANCE), 0.0, True)
 
 
 def _of_counts(values: Floats, means: Floats, bands: Floats) -> Law | None:

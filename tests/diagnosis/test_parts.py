@@ -9,9 +9,9 @@ from scipy.fft import dctn
 from scipy.stats import multivariate_normal
 
 from spc import plans
+from spc.decoders.cosines import responses
 from spc.reconstruction.judge.paths import cheapest_path
 from spc.reconstruction.judge.regression import Regression
-from spc.reconstruction.judge.scene import responses
 
 
 @given(st.integers(0, 9999))

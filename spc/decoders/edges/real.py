@@ -78,7 +78,7 @@ class Explained:
     def entered(self) -> Candidate:
         """The picture, with the residuals that it would leave if each reading were left out in turn."""
         result, measurements = self.result(), self.readings.given
-        residuals = measurements.values - measurements.predicted(result.image)
+        residuals = measurements.residuals(result.image)
         residuals -= measurements.nuisance @ np.linalg.lstsq(measurements.nuisance, residuals)[0]
         return Candidate(result, residuals.T / (1 - self.fitted.leverage))
 

@@ -4,23 +4,19 @@ It is Gaussian, so its marginal likelihood and its mean have closed forms, and c
 decoder. An edge has to beat it, and may start from it.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from spc._support.limits import Shape
+from spc.core.evidence import TERM
 from spc.core.measurements import Measurements
+from spc.decoders import cosines
 from spc.decoders.edges import sums
 from spc.decoders.edges.fitting import Decoded
 from spc.decoders.edges.levels import log_likelihood, predictable
-from spc.decoders.edges.samples import Floats, Indices, Samples
+from spc.decoders.edges.samples import Floats, Samples
 
 _MODES = 120
 _FINE_DETAIL = 0.01
 """The variance of each pixel about the modes, as a share of the squared contrast."""
-_PER_PARAMETER = 3.0
-"""The Occam factor, in nats, of a parameter that was fitted and not integrated out."""
 
 
 class Regression:
@@ -69,12 +65,9 @@ class Photograph:
     def __init__(self, measurements: Measurements) -> None:
         self._measurements = measurements
         self._sensing = sensing = measurements.through(None).sensing
-        down, across, frequency = _coarsest(measurements.shape)
-        self._rows = (_cosines(measurements.shape[0], down.max())[:, down] / frequency).T.astype(np.float32)
-        self._columns = _cosines(measurements.shape[1], across.max())[:, across].T.astype(np.float32)
-        parts = np.array_split(np.arange(len(down)), 8)
-        pictures = (self._rows[part, :, None] * self._columns[part, None] for part in parts if len(part))
-        self._modes = np.vstack([*map(sensing.forward, pictures)]).T.astype(np.float64)
+        self._cosines = cosines.smoothest(measurements.shape, _MODES)
+        self._sizes = np.sqrt(self._cosines.power)
+        self._modes = (self._cosines.read_by(sensing) * self._sizes)[:, 1:]
         self._known, self.energy = measurements.featureless, measurements.energy
 
     def regression(
@@ -105,7 +98,7 @@ class Photograph:
         """The picture plus the posterior mean of what it lacks, and the held-out error per unit of energy."""
         regression = self.regression(mix, less=self._sensing.forward(picture[None])[0])
         amounts, known = regression.solve()
-        picture = picture + (self._rows.T * amounts) @ self._columns + known[0]
+        picture = picture + self._cosines.picture(np.append(0, amounts) * self._sizes) + known[0]
         return picture, regression.held_out_error(self.energy)
 
 
@@ -113,7 +106,7 @@ def log_bayes_factor(edge: Decoded) -> float:
     """For whole steps between two levels against a photograph, on the same readings."""
     problem, model, samples = edge.fit.problem, edge.fit.model, edge.fit.problem.samples
     variance, kept = problem.variance(model), problem.precision(model, edge.above) > 0
-    evidence = edge.fit.evidence - _PER_PARAMETER * (1 + 5 * (edge.fit.beam is not None))
+    evidence = edge.fit.evidence - TERM * (1 + (0 if edge.fit.beam is None else len(edge.fit.beam)))
     if not model.contrast:
         evidence = log_likelihood(problem.residual(model, 0.0), variance)
     # A glitch is one to both, but costs the edge more, which may have made it one by being wrong.
@@ -128,23 +121,11 @@ def log_bayes_factor(edge: Decoded) -> float:
 
 def _column_modes(samples: Samples) -> Floats:
     """What each run reads from the modes, at a cost that does not grow with the frame."""
-    (height, width), runs = samples.shape, samples.runs
-    down, across, frequency = _coarsest(samples.shape)
-    bands = min(height, 3 * down.max(initial=0) + 1)
-    vertical = sums.band_weights(samples, bands) @ _cosines(bands, down.max(initial=0))
-    running = np.cumsum(np.pad(_cosines(width, across.max(initial=0)), ((1, 0), (0, 0))), axis=0)
+    height, runs = samples.shape[0], samples.runs
+    modes = cosines.smoothest(samples.shape, _MODES)
+    bands = min(height, 3 * modes.rows.max() + 1)
+    vertical = sums.band_weights(samples, bands) @ cosines.waves(bands, modes.rows.max() + 1)
+    running = np.cumsum(np.pad(modes.across, ((1, 0), (0, 0))), axis=0, dtype=float)
     left = runs.column - runs.width // 2
     horizontal = (running[left + runs.width] - running[left]) / np.maximum(runs.width, 1)[:, None]
-    return vertical[:, down] * horizontal[:, across] / frequency
-
-
-def _coarsest(shape: Shape) -> tuple[Indices, Indices, Floats]:
-    """The half-waves down and across of the coarsest cosine pictures, and their frequencies."""
-    down, across = np.indices(np.minimum(shape, _MODES).tolist()).reshape(2, -1)
-    frequency = np.hypot(down / shape[0], across / shape[1])
-    chosen = np.argsort(frequency, kind="stable")[1:_MODES]
-    return down[chosen], across[chosen], frequency[chosen]
-
-
-def _cosines(length: int, highest: int) -> NDArray[Any]:
-    return np.cos(np.pi * np.outer(np.arange(length) + 0.5, np.arange(highest + 1)) / length)
+    return (vertical[:, modes.rows] * horizontal[:, modes.columns] * np.sqrt(modes.power))[:, 1:]

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spc.decoders.imaging.hold_out import FEWEST_READINGS, HoldOut, strengths
+from spc.core.evidence import FEWEST_READINGS
+from spc.decoders.contest import FOLDS
+from spc.decoders.imaging.hold_out import HoldOut, strengths
 from spc.decoders.imaging.primal_dual import Solver
 from spc.decoders.imaging.prior import Images, Prior, Singles
 from spc.decoders.imaging.problem import Problem
@@ -45,8 +47,8 @@ def forecast(problem: Problem, recipe: Recipe) -> tuple[HoldOut, Images] | None:
     squares = np.square(problem.errors(problem.uniform_pictures())[:, order])
     excess = (squares - _INFORMATIVE * recipe.noise[:, None] ** 2).sum(axis=0, dtype=float).cumsum()
     stop = max(len(order) - int(excess[::-1].argmax()), 2 * FEWEST_READINGS)
-    held = order[stop - max(stop // 8, min(stop // 4, _ENOUGH_HELD)) : stop]
-    hold_out = HoldOut(problem, np.isin(firsts[patterns], held))
+    held = order[stop - max(stop // FOLDS, min(2 * stop // FOLDS, _ENOUGH_HELD)) : stop]
+    hold_out = HoldOut(problem, np.isin(firsts[patterns], held), is_forecast=True)
     solver = Solver(hold_out.problem, recipe.prior, recipe.nonnegative)
     solver.run(recipe.weights, recipe.tolerance, _ITERATIONS)
     return hold_out, solver.images

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from spc.core.evidence import FEWEST_READINGS
 from spc.core.measurements import Floats, Measurements
 from spc.core.result import Result
 from spc.decoders.contest import Candidate
 from spc.decoders.imaging import learned, regularised
 from spc.decoders.imaging.bases import Cosines, Pixels
-from spc.decoders.imaging.hold_out import FEWEST_READINGS, HoldOut
+from spc.decoders.imaging.hold_out import HoldOut
 from spc.decoders.imaging.problem import Problem
 from spc.decoders.imaging.selection import choose
 from spc.decoders.imaging.splines import Splines

@@ -1,33 +1,37 @@
 """Readings set aside, to judge pictures made without them."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import NDArray
 
 from spc._support import seeded
+from spc.core.evidence import HINT_SIGMAS
 from spc.decoders import contest
 from spc.decoders.contest import FOLDS
 from spc.decoders.imaging.prior import Images, Singles
 from spc.decoders.imaging.problem import Problem
 
-FEWEST_READINGS = 16
-
 _ENOUGH_HELD, _MOST_HELD = 128, 8192
+_MOST_COUNTED = 512
 _SMALL_FRAME = 1 << 12
-_COARSE = 8
+_PROBES, _COARSE = 3, 8
 _ROUNDING = 1e-12
 
 
 class HoldOut:
     """A problem less one fold of its readings. A small one is repeated as channels, each less another fold.
 
-    Given `held`, shaped ([folds,] readings), it is less just those readings.
+    Given `held`, shaped ([folds,] readings), it is less just those readings: for a `forecast`, the finest.
 
     `count` is the number of readings that judge each channel, and `variance` their spread about the
     prediction of a uniform picture.
     """
 
-    def __init__(self, whole: Problem, held: NDArray[np.bool_] | None = None) -> None:
-        self.whole, self.channels = whole, len(whole.level)
+    def __init__(
+        self, whole: Problem, held: NDArray[np.bool_] | None = None, is_forecast: bool = False
+    ) -> None:
+        self.whole, self.channels, self.is_forecast = whole, len(whole.level), is_forecast
         if held is None:
             self._held = in_folds(whole)
         else:
@@ -36,6 +40,14 @@ class HoldOut:
         self.count = max(np.count_nonzero(self._held) / self.channels, 1)
         self.problem = whole.omitting(np.concatenate(self._held))
         self.variance = self.errors(self.problem.uniform_pictures())
+
+    @cached_property
+    def most_noise(self) -> Singles:
+        """Noise is in every reading, so it is no more than the usual one, however large a few others are."""
+        if self.whole.lattice.only_boxes:  # The dark ones may have no noise at all.
+            return np.full(self.channels, np.inf, np.float32)
+        sizes = np.abs(self.whole.errors(self.whole.uniform_pictures()))
+        return HINT_SIGMAS * np.median(sizes, axis=1) + _ROUNDING**0.5
 
     def errors(self, images: Images) -> Singles:
         """Each channel's mean squared error on the held readings."""
@@ -61,14 +73,15 @@ class HoldOut:
 
     def evidence(self, errors: Singles, rival_errors: Singles) -> float:
         """The log-likelihood ratio for a rival weight of one prior, counting no more readings than matter."""
-        readings = min(self.count * self.channels, 4 * _ENOUGH_HELD)
+        readings = min(self.count * self.channels, _MOST_COUNTED)
         return readings / 2 * float(np.log(errors / rival_errors).mean())
 
 
 def strengths(problem: Problem) -> Singles:
     """Each pattern's response to smooth random pictures, which is equal for repeats and large if coarse."""
     height, width = problem.shape
-    steps = (seeded.uniform(1, np.arange(3 * (height + width))).reshape(3, -1) - 0.5).astype(np.float32)
+    draws = seeded.uniform(1, np.arange(_PROBES * (height + width)))
+    steps = (draws.reshape(_PROBES, -1) - 0.5).astype(np.float32)
     probes = steps[:, :height].cumsum(axis=1)[:, :, None] * steps[:, height:].cumsum(axis=1)[:, None]
     # What every unpaired mask reads of the mean level makes none of them coarse.
     usual = np.median(problem.responses(np.ones_like(probes[:1])))

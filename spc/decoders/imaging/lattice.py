@@ -38,7 +38,7 @@ class Lattice:
             flat = None if measurements.flat is None else measurements.flat[np.ix_(rows, columns)]
             self.sensing = Sensing([stack.cropped(covered) for stack in patterns], flat)
         samples = int(np.count_nonzero(covered))
-        only_boxes = all(stack.solid for stack in patterns)
+        self.only_boxes = only_boxes = all(stack.solid for stack in patterns)
         if only_boxes:
             samples = min(samples, 2 * len(measurements))
         most = max(_POINTS_PER_MEASUREMENT * len(measurements), _FEW_POINTS) if local else np.inf

@@ -18,8 +18,6 @@ from spc.decoders.network.denoiser import denoise
 
 _TOLERANCE, _ITERATIONS = 0.03, 8
 _QUANTILES = np.array([0, 0.001, 0.999, 1], np.float32)
-_RAMPS = 0.08
-"""Edges that fall anywhere make a quarter of the squared steps between cells go on into the next."""
 _SHORTEST_SIDE = 24
 _MOST_POINTS = 1 << 22  # over all channels; about a minute of the network's time
 _NOT_USED = "The network was not used, as the readings fix every pixel or are too few to start from."
@@ -36,18 +34,23 @@ def decode(measurements: Measurements) -> Result:
 def contested(test: HoldOut, start: Images, recipe: Recipe) -> tuple[Images, Images] | None:
     """The network's pictures with and without the held readings; None if the convex `start` predicts better.
 
-    The network is the incumbent, as it is the best on average. But where detail is left to invent and it
-    predicts no better than a blank picture, it has to win.
+    The network is the incumbent, as it is the best on average.
     """
     if not suits(test.whole.shape, test.channels):
         return None
     trial = _improved(test.problem, start, loop.ROUGH, recipe.noise, recipe.nonnegative)
-    lead, blank = (test.lead(rival, trial) for rival in (start, test.problem.uniform_pictures()))
-    if test.whole.rate < 1 and blank.nats > 0 and not lead.loses:
-        return None
-    if lead.wins and not (recipe.prior.local and _cuts_unseen_cells(test.whole, start)):
+    if test.lead(start, trial).wins and _is_fair(test, trial, recipe):
         return None
     return _finished(test, trial, recipe), trial
+
+
+def _is_fair(test: HoldOut, trial: Images, recipe: Recipe) -> bool:
+    """Whether the held readings can show which picture is better at what was never measured."""
+    # A forecast of rows that are mostly 0 favours whichever picture invents least.
+    if test.is_forecast and not test.lead(trial, test.problem.uniform_pictures()).wins:
+        return False
+    # A local prior leaves cells flat if no pattern sees inside them, and so no reading can fault it.
+    return not recipe.prior.local or _sees_inside_cells(test.whole)
 
 
 def _unopposed(test: HoldOut, start: Images, recipe: Recipe) -> tuple[Images, Images]:
@@ -65,20 +68,14 @@ def _finished(test: HoldOut, trial: Images, recipe: Recipe) -> Images:
     return _improved(whole, start, loop.FINE, recipe.noise, recipe.nonnegative)
 
 
-def _cuts_unseen_cells(problem: Problem, start: Images) -> bool:
-    """Whether edges or thin lines pass through cells of 2x2 pixels, inside which no pattern sees.
-
-    A convex prior leaves such cells flat, and no held-out reading can show that they are not.
-    """
+def _sees_inside_cells(problem: Problem) -> bool:
+    """Whether any pattern tells the pixels of a 2x2 cell apart."""
     height, width = (length // 2 * 2 for length in problem.shape)
     signs = np.random.default_rng(0).standard_normal((height // 2, width // 2), np.float32)
     probes = np.zeros((2, *problem.shape), np.float32)
     probes[:, :height, :width] = np.kron(signs, [[[1, 0], [0, -1]], [[1, 0], [0, 1]]])
     inside, across = np.square(problem.responses(probes)).sum(axis=1)
-    cells = start[:, :height, :width].reshape(-1, height // 2, 2, width // 2, 2).mean(axis=(2, 4))
-    steps = np.diff(cells, axis=1), np.diff(cells, axis=2).swapaxes(1, 2)
-    ramps = sum(np.abs(each[:, 1:] * each[:, :-1]).sum() for each in steps)
-    return bool(inside < 1e-6 * across and ramps > _RAMPS * sum(np.square(each).sum() for each in steps))
+    return bool(inside > 1e-9 * across)
 
 
 def suits(shape: tuple[int, int], channels: int) -> bool:

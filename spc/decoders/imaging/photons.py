@@ -81,7 +81,7 @@ def entered(measurements: Measurements) -> Candidate:
         uncertainty=Known(image, frames.picture(error * unit)),
     )
     # Generalised cross-validation: each pixel follows its own reading by its degrees of freedom.
-    residuals = (measurements.values - measurements.predicted(image)).T
+    residuals = measurements.residuals(image).T
     return Candidate(result, residuals / (1 - freedom[:, None]).clip(_NUDGE))
 
 

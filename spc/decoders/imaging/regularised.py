@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from spc.core.evidence import CLEAR_SIGMAS, FEWEST_READINGS
 from spc.core.measurements import Measurements
 from spc.core.result import Known, Result
 from spc.decoders.contest import Candidate
 from spc.decoders.imaging import frames
 from spc.decoders.imaging.forecast import Recipe, forecast
-from spc.decoders.imaging.hold_out import FEWEST_READINGS, HoldOut
+from spc.decoders.imaging.hold_out import HoldOut
 from spc.decoders.imaging.least_squares import Doubles, least_squares
 from spc.decoders.imaging.primal_dual import Solver
 from spc.decoders.imaging.prior import Images, Prior, Singles
@@ -125,7 +126,7 @@ def _has_structure(image: Doubles) -> bool:
     """Whether neighbours are alike beyond chance. If not, the picture is no likelier noise than scene."""
     detail = image - image.mean(axis=(0, 1))
     products = np.append(detail[1:] * detail[:-1], detail[:, 1:] * detail[:, :-1])
-    return bool(products.sum() > 4 * np.linalg.norm(products))
+    return bool(products.sum() > CLEAR_SIGMAS * np.linalg.norm(products))
 
 
 def _unsmoothed(measurements: Measurements, problem: Problem, prior: Prior) -> Result | None:

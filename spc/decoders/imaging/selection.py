@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from spc.core.evidence import CLEAR, HINT
 from spc.decoders.imaging.forecast import Recipe
 from spc.decoders.imaging.hold_out import HoldOut
 from spc.decoders.imaging.primal_dual import Solver
@@ -16,7 +17,6 @@ _TOLERANCE, _ITERATIONS, _TRIAL_ITERATIONS = 0.025, 60, 4
 _POOLED_READINGS = 50
 _FEW_PIXELS = 0.002
 _SHARE_POWER = 0.7
-CONVINCING = 3.0  # a log-likelihood ratio
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +31,7 @@ class Choice:
     weights: Singles
     errors: Singles
     smooths: bool
+    most_noise: Singles
 
     @property
     def noise(self) -> Singles:
@@ -38,7 +39,7 @@ class Choice:
 
         It is never more than the whole held-out error, as a flaw of the bench can inflate a measurement.
         """
-        most = self.errors**0.5
+        most = np.minimum(self.errors**0.5, self.most_noise)
         if self.solver.problem.noise is not None:
             return np.minimum(self.solver.problem.noise, most)
         share = np.minimum(self.weights / _weights_for(self.solver, most, self.errors), 1)
@@ -75,9 +76,9 @@ def _challenge(hold_out: HoldOut, best: Choice, prior: Prior) -> Choice:
     else:
         # A basis may have no view on much of the picture, and must not get credit for what it inherited.
         rival = _afresh(hold_out, prior, trial.nonnegative)
-    # Neither prior is the safer choice, so a lead of one standard error will do.
-    lead = hold_out.lead(rival.pictures, best.pictures)
-    wins = lead.nats > lead.error and (rival.errors < hold_out.variance).any()
+    wins = (
+        hold_out.lead(rival.pictures, best.pictures).edges_ahead and (rival.errors < hold_out.variance).any()
+    )
     return rival if wins and not _spoils(hold_out, rival.solver, best.solver, best.errors) else best
 
 
@@ -146,12 +147,14 @@ def _descend(hold_out: HoldOut, solver: Solver, heaviest: Singles, errors: Singl
                 break
     weights = (heaviest / _STRIDE ** _minima(np.array(scores))).astype(np.float32)
     # The noise cannot be more than the whole held-out error, and is all of it if nothing is predicted.
-    ceiling = _weights_for(solver, lowest**0.5, lowest)
-    predicts = hold_out.evidence(hold_out.variance, lowest) > CONVINCING
+    ceiling = _weights_for(solver, np.minimum(lowest**0.5, hold_out.most_noise), lowest)
+    predicts = hold_out.evidence(hold_out.variance, lowest) > HINT
     weights = np.minimum(weights, ceiling) if predicts else ceiling
     if hold_out.problem.lattice.overshoots:
         weights = np.maximum(weights, 0.25 * ceiling)
-    return Choice(solver, pictures, weights, lowest, hold_out.evidence(errors, lowest) > CONVINCING)
+    return Choice(
+        solver, pictures, weights, lowest, hold_out.evidence(errors, lowest) > HINT, hold_out.most_noise
+    )
 
 
 def _suit_noise(hold_out: HoldOut, solver: Solver, noise: Singles, errors: Singles) -> Choice:
@@ -165,10 +168,10 @@ def _suit_noise(hold_out: HoldOut, solver: Solver, noise: Singles, errors: Singl
     for _ in range(_STEPS):
         pictures = solver.images
         lighter = _settle(hold_out, solver, weights / _STRIDE, errors)
-        if hold_out.evidence(errors, lighter) < 2 * CONVINCING:
+        if hold_out.evidence(errors, lighter) < CLEAR:
             break
         weights, errors = weights / _STRIDE, lighter
-    return Choice(solver, pictures, weights, errors, not solver.problem.noiseless)
+    return Choice(solver, pictures, weights, errors, not solver.problem.noiseless, hold_out.most_noise)
 
 
 def _weights_for(solver: Solver, noise: Singles, errors: Singles) -> Singles:

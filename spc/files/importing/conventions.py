@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from spc.core.evidence import CLEAR, FEWEST_READINGS
 from spc.core.patterns import Patterns
 from spc.core.recording import Block, Manifest, Recording
 from spc.core.rig import Readings, RigInfo
@@ -50,7 +51,6 @@ def choose(conventions: Conventions, given: Words) -> tuple[Words, Matched, str]
     allowed = narrowed(list(conventions), given)
     if len(allowed) == 1:
         return allowed[0], conventions[allowed[0]](), ""
-    from spc.reconstruction.judge.regression import CLEAR
 
     best, leads = _Choice(conventions, allowed).made()
     doubted = [words for words, lead in leads.items() if not lead > CLEAR]
@@ -78,15 +78,13 @@ class _Choice:
 
     def made(self) -> tuple[Words, dict[Words, float]]:
         """The winner, and its lead in nats over each of its nearest rivals."""
-        from spc.reconstruction.judge.regression import CLEAR
-        from spc.reconstruction.judge.verdict import FEWEST_PATTERNS
 
         best = usual = self._allowed[0]
         while min((leads := self._leads(best)).values()) < -CLEAR / 4:
             best = next(iter(leads))
         matched = self._conventions[best]()
         is_testable = (
-            FEWEST_PATTERNS <= sum(map(len, matched.stacks)) <= _MOST_CONTESTED and matched.raw.values.any()
+            FEWEST_READINGS <= sum(map(len, matched.stacks)) <= _MOST_CONTESTED and matched.raw.values.any()
         )
         if not is_testable or (best == usual and min(leads.values()) > CLEAR):
             return best, leads
@@ -132,8 +130,6 @@ def best_aligned(stacks: list[Patterns], rivals: list[NDArray[np.float64]]) -> i
 
     The first is the one that the light favours, and no other takes over if it loses the contest.
     """
-    from spc.reconstruction.judge.regression import CLEAR
-    from spc.reconstruction.judge.verdict import FEWEST_PATTERNS
 
     leading, evidence = [stack[:_MOST_ALIGNED] for stack in stacks], cache(_evidence)
     raws = [Readings.of(readings[: leading[0].exposures]) for readings in rivals]
@@ -144,7 +140,7 @@ def best_aligned(stacks: list[Patterns], rivals: list[NDArray[np.float64]]) -> i
     second, best = np.argsort(evidences)[-2:]
     if not evidences[best] > evidences[second] + CLEAR:
         return None
-    if best and len(leading[0]) >= FEWEST_PATTERNS:
+    if best and len(leading[0]) >= FEWEST_READINGS:
         from spc.files.importing.contesting import lead
 
         return None if lead(matches[best], matches[0]).loses else int(best)
@@ -160,12 +156,11 @@ def _evenness(raw: Readings) -> float:
 def _evidence(matched: Matched) -> float:
     """The judge's log probability of the numbers in the file."""
     from spc.reconstruction.judge.case import Case
-    from spc.reconstruction.judge.verdict import FEWEST_PATTERNS
     from spc.reconstruction.scans import Grid
     from spc.reconstruction.shown import Shown
 
     shown = Shown.of(matched.recording())
-    if len(shown) < FEWEST_PATTERNS or not matched.raw.values.any():
+    if len(shown) < FEWEST_READINGS or not matched.raw.values.any():
         return 0.0
     if shown.scan and (grid := Grid.of(shown.extents)):
         return grid.smoothness(shown.values(matched.raw.values))

@@ -8,6 +8,7 @@ from spc._support.blas import one_blas_thread
 from spc.acquisition import probes
 from spc.acquisition.light import is_foreign, light
 from spc.acquisition.references import References
+from spc.core.evidence import FEWEST_READINGS
 from spc.core.measurements import Measurements
 from spc.core.recording import Recording
 from spc.core.result import Finding
@@ -47,7 +48,7 @@ def judge(recording: Recording) -> Measurements:
         measurements = assemble(recording, examined.light)
         return replace(measurements, findings=examined.findings, notes=(verdict.TOO_FEW[1],))
     case = account.case
-    if movement.has_moved(case, recording, examined.light):
+    if movement.has_moved(account, recording, examined.light):
         moving = judge(replace(recording, manifest=replace(recording.manifest, frames=1)))
         findings = tuple(finding for finding in moving.findings if finding.kind != "drift")
         return replace(moving, findings=(movement.MOVED, *findings), verdict="unchecked")
@@ -81,7 +82,7 @@ def examine(recording: Recording) -> Examined:
         findings.append(
             worded(Finding("clipping", clipping.CLIPPING, tuple(np.flatnonzero(clipped).tolist())), 0)
         )
-    if np.isfinite(shown.values(passed.sum(axis=1))).sum() < verdict.FEWEST_PATTERNS:
+    if np.isfinite(shown.values(passed.sum(axis=1))).sum() < FEWEST_READINGS:
         return Examined(light(flagged), tuple(findings))
     references = References.none(1) if is_aimed else References.of(recording, passed)
     references = references[references.lit] if moving else references  # Steadying took the darkness out.

@@ -5,15 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from spc.core.evidence import CLEAR, FEW, FEWEST_READINGS, HINT_SIGMAS, PROOF, TERM
 from spc.core.result import Finding
 from spc.reconstruction.judge import edge_loss, signals
 from spc.reconstruction.judge.case import Case, Hypothesis
-from spc.reconstruction.judge.fitting import TERM, Fitter, matters
+from spc.reconstruction.judge.fitting import Fitter, matters
 from spc.reconstruction.judge.flaws import Additive, Coupling, Curve, Flaw, Lamp, Settling
-from spc.reconstruction.judge.regression import CLEAR, PROOF, Floats, median, spread
+from spc.reconstruction.judge.outliers import DARK
+from spc.reconstruction.judge.regression import Floats, median, spread
 
 _DEGREE = 8
-_SHORTEST_STEP = 8
 _USUAL_FADE = 0.3
 """Lamps seldom change by more than this. A larger change is likelier in the offset."""
 _OFFSET = Finding("drift", "Drift: the offset wandered or jumped, and that was subtracted.")
@@ -45,8 +46,8 @@ def _loses_the_level(case: Case) -> bool:
     if (coupling := case.flaw("Coupling")) is None:
         return True
     read, (rate, slope) = case.stages[case.flaws.index(coupling)], coupling.parameters
-    first = median(read[: 4 * _SHORTEST_STEP])
-    return bool(abs(first - read.mean() + slope / rate) > abs(first) / 3)
+    first = median(read[:FEWEST_READINGS])
+    return bool(abs(first - read.mean() + slope / rate) > DARK * abs(first))
 
 
 def _price(case: Case) -> float:
@@ -78,7 +79,7 @@ def _darkness(case: Case) -> float:
 
 
 def _drifts(case: Case) -> Iterator[Flaw]:
-    shapes = signals.drift_basis(len(case.read), min(_DEGREE, len(case.shown) // 12))
+    shapes = signals.drift_basis(len(case.read), min(_DEGREE, len(case.shown) // FEWEST_READINGS))
     return _of_lamp_or_offset(case, shapes, "drift", PROOF)
 
 
@@ -87,13 +88,13 @@ def _steps(case: Case) -> Iterator[Flaw]:
     by_sums = case.sums is not None and case.replicates.summed.all()
     fit, own = (case.sums, case.replicates.own) if case.sums and by_sums else (case.fit, slice(None))
     count, widths = len(case.shown), fit.widths[own]
-    if count < 4 * _SHORTEST_STEP:
+    if count < 2 * FEWEST_READINGS:
         return
     weights = case.usable / np.maximum(widths, median(widths))
     start, end, height = signals.strongest_stretch(
-        np.clip(fit.scores[own], -3, 3) * np.sqrt(weights), weights
+        np.clip(fit.scores[own], -HINT_SIGMAS, HINT_SIGMAS) * np.sqrt(weights), weights
     )
-    if height < 2 * PROOF or not _SHORTEST_STEP <= end - start <= count - _SHORTEST_STEP:
+    if height < 2 * PROOF or not FEW <= end - start <= count - FEW:
         return
     times, edges = np.arange(len(case.read)), np.r_[0, case.places[0, 1:], len(case.read)]
     # The coarse rows of an ordered basis fit any offset, so a stretch may reach further back than it seems.
@@ -101,7 +102,7 @@ def _steps(case: Case) -> Iterator[Flaw]:
         during = (edges[begins] <= times) & (times < edges[end])
         level = median(case.series[~during])
         is_lit = abs(level) > spread(case.series[~during] - level)
-        if during.all() or (is_lit and median(case.series[during]) / level < 0.3):
+        if during.all() or (is_lit and median(case.series[during]) / level < DARK):
             continue  # The beam was blocked.
         shape = 1.0 * (during != during[0])[:, None]
         price = PROOF + np.log(count) * ((begins > 0) + (end < count))

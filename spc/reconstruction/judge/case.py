@@ -6,11 +6,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from spc.core.evidence import ENOUGH, HEAVY, HINT
 from spc.core.result import Finding
 from spc.reconstruction.judge.flaws import Additive, Flaw, Settling
 from spc.reconstruction.judge.regression import (
-    HEAVY,
-    HINT,
+    BULK,
+    ROUNDING,
     Fit,
     Flags,
     Floats,
@@ -58,14 +59,14 @@ class Case:
     def of(cls, shown: Shown, light: Floats, foreign: bool, replicates: Replicates | None = None) -> Self:
         valid = np.isfinite(light.sum(axis=1))
         if not valid.all():
-            usual = np.median(light[np.flatnonzero(valid)[:1024]], axis=0) if valid.any() else 0
+            usual = np.median(light[np.flatnonzero(valid)[:ENOUGH]], axis=0) if valid.any() else 0
             light = np.where(valid[:, None], light, usual)
         mixture = main_mixture(light)
-        sample = light[:: len(light) // 256 + 1] @ mixture
-        bright, largest = median(np.abs(sample), 0.9), np.abs(sample).max()
+        sample = light[:: len(light) // ENOUGH + 1] @ mixture
+        bright, largest = median(np.abs(sample), BULK), np.abs(sample).max()
         mixture /= bright if bright > 1e-9 * largest else largest or 1
         # Light is positive, so the tests that count on that are given the sign that most readings have.
-        mixture *= -1 if median(sample, 0.9) < 0 else 1
+        mixture *= -1 if median(sample, BULK) < 0 else 1
         lags, replicates = np.zeros(len(shown), np.intp), replicates or Replicates.of(shown)
         return cls(
             SceneModel(shown),
@@ -76,7 +77,7 @@ class Case:
             mixture,
             lags,
             lags == 0,
-            resolution(light[:2048] @ mixture),
+            resolution(light[:ENOUGH] @ mixture),
         )
 
     @property
@@ -195,7 +196,7 @@ class Case:
             return None
         level = np.abs(self.totals_of(self.series) - self.excess)
         terms = np.column_stack([level, 1.0 + self.replicates.paired])
-        regression = Regression(np.ones((len(level), 1)), 1, terms, HEAVY, 1e-3, self.step)
+        regression = Regression(np.ones((len(level), 1)), 1, terms, HEAVY, ROUNDING, self.step)
         # Readings from before the first mask may be anything, and are mostly dark.
         slopes = np.sqrt(self.slopes[self.replicate_places].prod(axis=0))
         return regression.fit(self.excess * slopes, self.replicate_usable, 0.3)
@@ -263,7 +264,7 @@ def main_mixture(light: Floats) -> Floats:
     """The first principal component, roughly."""
     mixture = np.ones(light.shape[1])
     if len(mixture) > 1:
-        changes = np.diff(light[:2048], axis=0)
+        changes = np.diff(light[:ENOUGH], axis=0)
         changes /= np.abs(changes).max(initial=0) or 1
         mixture += np.vecdot(changes.T, changes.T)
         for _ in range(3):

@@ -2,28 +2,27 @@
 
 import numpy as np
 
+from spc.core.evidence import ENOUGH, FEW, PROOF_SIGMAS
 from spc.core.result import Finding
 from spc.reconstruction.judge.case import Case
-from spc.reconstruction.judge.outliers import SIGMAS
 from spc.reconstruction.judge.regression import Floats, Indices
-from spc.reconstruction.judge.wording import counted
+from spc.reconstruction.judge.wording import MOST_LISTED, counted
 
-_FEWEST_CHANNELS, _MOST_LISTED = 8, 5
 _ROWS_AT_ONCE = 256
-_MOST_STRUCK = 0.01
-"""A channel that stands out in a larger share of the readings holds a line of its own."""
+_MOST_STRUCK = 0.04
+"""What a channel does in a larger share of the readings is usual for it."""
 
 
 def mended(case: Case) -> Case:
     """The account with such cells taken from the neighbouring channels."""
-    if case.read.shape[1] < _FEWEST_CHANNELS or case.shown.solid:
+    if case.read.shape[1] < FEW or case.shown.solid:
         return case
     if not len(dead := _dead(case.read)):
         return _without_spikes(case)
     alive = _without_spikes(case.but(read=np.delete(case.read, dead, axis=1)))
     places = dead - np.arange(len(dead))
     read = np.insert(alive.read, places, (alive.read[:, places - 1] + alive.read[:, places]) / 2, axis=1)
-    listed = ", ".join(map(str, dead[:_MOST_LISTED])) + ", ..." * (len(dead) > _MOST_LISTED)
+    listed = ", ".join(map(str, dead[:MOST_LISTED])) + ", ..." * (len(dead) > MOST_LISTED)
     which = f"{counted(len(dead), 'channel')} ({listed}, counting from 0)"
     message = f"Dead channels: {which} never changed, and took the mean of both neighbours."
     return alive.but(Finding("dead channel", message), read=read)
@@ -39,9 +38,9 @@ def _dead(read: Floats) -> Indices:
 def _without_spikes(case: Case) -> Case:
     """A spike stands out of its neighbouring channels as that channel does in hardly any other reading."""
     read = case.read
-    sample = _bends(read[:: len(read) // (4 * _ROWS_AT_ONCE) + 1])
+    sample = _bends(read[:: len(read) // (ENOUGH // 2) + 1])
     usual = np.median(sample, axis=0)
-    limit = SIGMAS * np.quantile(np.abs(sample - usual), 1 - 4 * _MOST_STRUCK, axis=0)
+    limit = PROOF_SIGMAS * np.quantile(np.abs(sample - usual), 1 - _MOST_STRUCK, axis=0)
     limit += 1e-9 * np.abs(sample).max()
     found: list[tuple[int, int, float]] = []
     for first in range(0, len(read), _ROWS_AT_ONCE):

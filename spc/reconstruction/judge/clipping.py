@@ -4,16 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from spc.core.evidence import FEW, FEWEST_READINGS, HARMLESS, PROOF, PROOF_SIGMAS
 from spc.core.recording import Recording
 from spc.core.result import Finding
 from spc.reconstruction.judge.case import Case, Hypothesis
-from spc.reconstruction.judge.regression import PROOF, Flags, Floats, median, spread
+from spc.reconstruction.judge.regression import BULK, FAINTEST, Flags, Floats, median, spread
 from spc.reconstruction.shown import Shown
 
 CLIPPING = "Clipping: the detector was at the end of its range for {readings}; left out."
 OVERLOAD = 1e30
 """Meters write codes such as 9.9E+37 for a reading out of range."""
-_FEWEST_TIES, _FEWEST_LEVELS = 3, 12
+_FEWEST_TIES = 3
 _SHORTFALL = 0.25
 """The share of an all-on reading that must be missing, as a smooth curve would take no more."""
 _WORDS = 8, 12, 16, 32
@@ -26,7 +27,7 @@ def clipped(case: Case, fewest: int = _FEWEST_TIES) -> Iterator[Hypothesis]:
         at_end = (light == light.max(axis=0)) & case.valid[:, None]
         for channel in np.argsort(-at_end.sum(axis=0))[:_FEWEST_TIES]:
             pile, series = at_end[:, channel], light[case.valid, channel]
-            if pile.sum() < fewest or len(np.unique(series)) < _FEWEST_LEVELS:
+            if pile.sum() < fewest or len(np.unique(series)) < FEWEST_READINGS:
                 continue
             other = case.without("clipping", CLIPPING, np.flatnonzero(pile))
             outward = sign * np.sign(case.mixture[channel])
@@ -51,13 +52,15 @@ def is_saturated(case: Case, series: Floats, top: bool) -> bool:
     A converter's coarse steps tie too, but thin out towards the end.
     """
     (levels, counts), model = np.unique(series, return_counts=True), case.model
-    if len(levels) < _FEWEST_LEVELS or levels[-1] - levels[-2] > levels.std() / 2:
+    if len(levels) < FEWEST_READINGS or levels[-1] - levels[-2] > levels.std() / 2:
         return False
     # Dark parts of a scene tie at the bottom. The top belongs to an all-on mask alone.
-    common = counts[-1] > max(len(series) / 50, _FEWEST_TIES) and (model.whole or (top and levels[-1] > 0))
+    common = counts[-1] > max(HARMLESS * len(series), _FEWEST_TIES) and (
+        model.whole or (top and levels[-1] > 0)
+    )
     if common and top and model.all_on is not None:
         return True
-    return bool(counts[-1] > 4 * counts[-3 if common else -9 : -1].max() and (model.dense or common))
+    return bool(counts[-1] > 4 * counts[-1 - (2 if common else FEW) : -1].max() and (model.dense or common))
 
 
 def _falls_short(case: Case, pile: Flags, outward: float) -> bool:
@@ -69,8 +72,8 @@ def _falls_short(case: Case, pile: Flags, outward: float) -> bool:
     # One reading may as well be an outlier, unless it is of all the mirrors.
     if pile.sum() < _FEWEST_TIES and (all_on is None or not pile[case.places[0, all_on]]):
         return False
-    noise = max(spread(case.excess[~hit]), case.step, 1e-6) if hit.any() else 0
-    least = _SHORTFALL * sizes[hit].sum() / pile.sum() ** 0.5 + np.sqrt(PROOF * 2 * hit.sum()) * noise
+    noise = max(spread(case.excess[~hit]), case.step, FAINTEST) if hit.any() else 0
+    least = _SHORTFALL * sizes[hit].sum() / pile.sum() ** 0.5 + PROOF_SIGMAS * np.sqrt(hit.sum()) * noise
     return bool(-outward * case.excess[hit].sum() > least)
 
 
@@ -106,8 +109,8 @@ def wrapped(case: Case) -> Iterator[Hypothesis]:
 def word(case: Case) -> float | None:
     """The number of values of the word that whole counts nearly fill, if there is one."""
     read, span = case.read, np.ptp(case.read) + 1
-    size = next((2.0**bits for bits in _WORDS if 0.9 * 2**bits < span <= 2**bits), None)
-    return None if size is None or (read[:_FEWEST_LEVELS] % 1).any() or (read % 1).any() else size
+    size = next((2.0**bits for bits in _WORDS if BULK * 2**bits < span <= 2**bits), None)
+    return None if size is None or (read[:FEWEST_READINGS] % 1).any() or (read % 1).any() else size
 
 
 def unwrapped(case: Case, read: Floats, size: float) -> Case:

@@ -7,13 +7,17 @@ from typing import Self
 import numpy as np
 
 from spc.core.coloured_noise import Band, ColouredNoise, kalman_filter
+from spc.core.evidence import HARMLESS, HEAVY, HINT_SIGMAS, PROOF, TERM
 from spc.core.result import Finding
 from spc.reconstruction.judge import signals
 from spc.reconstruction.judge.case import Case
-from spc.reconstruction.judge.fitting import HARMLESS, TERM
-from spc.reconstruction.judge.regression import HEAVY, PROOF, Floats, Indices, density, median, spread
+from spc.reconstruction.judge.regression import Floats, Indices, density, median, rounding_variance, spread
 
 _MOST_BANDS, _MOST_ROWS, _MOST_EVALUATIONS = 3, 6000, 120
+_UNKNOWN = 1e8
+"""The variance of a row of which nothing is known, over that of the bands."""
+_REACH = 20.0
+"""How far the logarithm of a band's width or power may move from its guess."""
 _WIDEST = 0.5
 """A wider band is as good as white."""
 
@@ -63,7 +67,7 @@ class Residuals:
 
     def white(self, shares: Floats) -> Floats:
         """The variances, if these `shares` of the values' and of the replicates' are white."""
-        return self.variance * np.where(self.is_value, *shares) + self.case.step**2 / 12
+        return self.variance * np.where(self.is_value, *shares) + rounding_variance(self.case.step)
 
     def scores(self, bands: tuple[Band, ...], shares: Floats) -> tuple[Floats, Floats]:
         """What the earlier rows do not predict of the leading rows in time, and the variance of that."""
@@ -91,9 +95,9 @@ class Spectrum:
         """With as many bands as pay for themselves."""
         spectrum = cls(Residuals.of(case))
         for _ in range(_MOST_BANDS):
-            rivals = [spectrum._with(band) for band in spectrum._suspects()]
+            rivals = [spectrum.with_band(band) for band in spectrum._suspects()]
             best = max(rivals, key=lambda each: each.nats, default=spectrum)
-            if best.nats < spectrum.nats + PROOF + 3 * TERM:
+            if best.nats < spectrum.nats + PROOF + TERM * len(Band._fields):
                 break
             spectrum = best
         return spectrum
@@ -121,7 +125,9 @@ class Spectrum:
         by_sums = bool(case.replicates.summed.all())
         heard = residuals.is_value[rows] != by_sums
         series = np.zeros(residuals.times[rows].max() + 1)
-        series[residuals.times[rows[heard]]] = (innovations / np.sqrt(variance))[heard].clip(-3, 3)
+        series[residuals.times[rows[heard]]] = (innovations / np.sqrt(variance))[heard].clip(
+            -HINT_SIGMAS, HINT_SIGMAS
+        )
         frequency, width, share, nats = signals.strongest_band(
             np.add.reduceat(series, range(0, len(series), 1 + by_sums))
         )
@@ -139,21 +145,32 @@ class Spectrum:
         )
         # A pair's difference cancels what is slow.
         passed = (2 - 2 * np.exp(-band.width) * np.cos(band.frequency) if by_sums else 1 for band in guesses)
-        return guesses if max(passed) * power > max(HARMLESS * case.swing, case.step) ** 2 / 4 else []
+        return guesses if np.sqrt(max(passed) * power) > max(HARMLESS * case.swing, case.step) / 2 else []
 
-    def _with(self, guess: Band) -> Self:
+    def with_band(self, guess: Band) -> Self:
+        """The spectrum with one more band, fitted from this guess."""
         from scipy.optimize import minimize
 
         def spectrum(point: Floats) -> tuple[tuple[Band, ...], Floats]:
             frequency = guess.frequency and guess.frequency + point[0] * guess.width
-            width, power, *shares = np.exp(point[1:].clip(-25, 10)) * (guess.width, guess.power, *self.shares)
+            width, power, *shares = np.exp(point[1:].clip(-_REACH, _REACH)) * (
+                guess.width,
+                guess.power,
+                *self.shares,
+            )
             return (*self.bands, Band(frequency, min(width, _WIDEST), power)), np.array(shares)
 
+        count = len(guess) + len(self.shares)
         found = minimize(
             lambda point: -self.residuals.log_likelihood(*spectrum(point)),
-            np.zeros(5),
+            np.zeros(count),
             method="Nelder-Mead",
-            options={"initial_simplex": -np.eye(6, 5), "maxfev": _MOST_EVALUATIONS, "xatol": 1, "fatol": 0.5},
+            options={
+                "initial_simplex": -np.eye(count + 1, count),
+                "maxfev": _MOST_EVALUATIONS,
+                "xatol": 1,
+                "fatol": 0.5,
+            },
         )
         bands, shares = spectrum(found.x)
         nats = -found.fun - self.residuals.log_likelihood((), np.ones(2))
@@ -166,7 +183,7 @@ class Spectrum:
         if sums := case.sums:
             rows.append(case.replicates.centred(case.totals_of(table), sums.precision)[case.replicate_usable])
         # Each reading is one more row, of which nothing is known.
-        unknown = 1e8 * sum(band.power for band in self.bands)
+        unknown = _UNKNOWN * sum(band.power for band in self.bands)
         times, second = (
             np.append(residuals.times, np.arange(count)),
             np.append(residuals.second, np.zeros(count)),
@@ -201,7 +218,7 @@ class Spectrum:
         white = self.shares[1] * median(residuals.variance[~residuals.is_value])
         rows = residuals.order[:_MOST_ROWS]
         # Values that say nothing are still predicted, and with what variance is what is wanted.
-        unknown = 1e6 * sum(band.power for band in self.bands)
+        unknown = _UNKNOWN * sum(band.power for band in self.bands)
         variances = np.where(residuals.is_value[rows], unknown, white)
         predictor = kalman_filter(self.bands, residuals.times[rows], residuals.second[rows], variances)
         # Later sums tell as much again as earlier ones.

@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from spc._support import seeded
+from spc.core.evidence import HINT_SIGMAS, PROOF, PROOF_SIGMAS
 from spc.reconstruction.judge.case import Case
-from spc.reconstruction.judge.regression import Floats, median
+from spc.reconstruction.judge.regression import BULK, Floats, median
 from spc.reconstruction.shown import Shown
 
 _TRIALS, _AT_ONCE = 48, 16
-_PROVEN, _PLAUSIBLE = np.array([[5.5], [10.0]]), np.array([[3.0], [3.5]])
-"""In standard deviations of energy and of kurtosis, whose scatter has the longer tail."""
+_TAILS = np.array([[1], [2]])
+"""Of energy and of kurtosis: how much further than a Gaussian score each strays by chance."""
 
 
 class Detail(NamedTuple):
@@ -31,10 +32,10 @@ def back_projected(case: Case, rows: Floats) -> Detail:
     """For each row of values, a `proof` above 1 shows a scene. The other figures are of the first row."""
     fit, sensing = case.uniform_fit, case.shown.sensing
     free = fit.regression.columns
-    used = case.usable & (fit.widths < 10 * median(fit.widths))
+    used = case.usable & fit.ordinary
     basis = np.linalg.svd(free * used[:, None], full_matrices=False)[0] * used[:, None]
     centred = rows - median(rows[0, used])
-    limit = 4 * median(np.abs(centred[0, used]), 0.8) if case.model.whole else 0
+    limit = HINT_SIGMAS * median(np.abs(centred[0, used]), BULK) if case.model.whole else 0
     centred = centred * used * (np.abs(centred) <= (limit or np.inf))
     centred -= centred @ basis @ basis.T
     signs = np.sign(seeded.uniform(0, np.arange(_TRIALS * len(used))) - 0.5).reshape(_TRIALS, -1)
@@ -47,11 +48,18 @@ def back_projected(case: Case, rows: Floats) -> Detail:
     scatter = chance.std(axis=1, keepdims=True).clip(0.5 / len(used))
     scores = (moments[:, : len(rows)] - chance.mean(axis=1, keepdims=True)) / scatter
     # All of Gaussian values count, but few where a few hold most of the signal.
-    count = np.clip(3.5 / (np.sum(table[0] ** 4) + 1e-300), 3, used.sum())
+    count = min(3 * used.sum() / max(kurtosis(table[0, used]), 1), used.sum())
     # A complete basis gives the picture itself, so pixels of two or a few levels show by a low kurtosis.
-    scores[1] = np.maximum(scores[1], -1.2 * scores[1] * (len(used) >= case.model.pixels))
-    plausible = bool((scores[:, :1] > _PLAUSIBLE).any())
-    return Detail((scores / _PROVEN).max(axis=0), plausible, scores[0, 0], scatter[0, 0] * count / 2)
+    scores[1] = np.maximum(scores[1], -scores[1] * (len(used) >= case.model.pixels))
+    plausible = bool((scores[:, :1] > HINT_SIGMAS).any())
+    return Detail(
+        (scores / _TAILS / PROOF_SIGMAS).max(axis=0), plausible, scores[0, 0], scatter[0, 0] * count / 2
+    )
+
+
+def kurtosis(values: Floats) -> float:
+    squares = np.square(values - values.mean())
+    return float(np.mean(squares**2) / (squares.mean() ** 2 or 1))
 
 
 def roughness(shown: Shown, values: Floats) -> float:
@@ -71,7 +79,7 @@ def _moments(pictures: Floats) -> Floats:
 def rules_out_any_scene(case: Case, found: Detail) -> bool:
     """Whether a scene would have scored higher, even with a quarter of its readings' variance in noise."""
     # Readings that look like light, yet ignore how many mirrors are lit, need less to speak against them.
-    margin = -0.5 if case.model.dense and _look_like_light(case) else 3
+    margin = -0.5 if case.model.dense and _look_like_light(case) else HINT_SIGMAS
     # What sparse patterns score depends much on which scene they meet.
     expected = (0.75 if case.model.dense else 0.3) * found.power
     return not found.plausible and found.score + max(case.detail_evidence, 0) / 2 < expected - margin
@@ -86,4 +94,4 @@ def _look_like_light(case: Case) -> bool:
     lit = uniform.mean() if stack.coding == "mask" else case.model.pixels / 2
     share = (median(case.series) / lit * uniform.std() / (case.values[case.usable].std() or 1)) ** 2
     # Far more than all of the spread would mean that the level is mostly an offset.
-    return bool(0.2 < share < 2 and share * len(uniform) > 30)
+    return bool(0.2 < share < 2 and share * len(uniform) > 2 * PROOF)

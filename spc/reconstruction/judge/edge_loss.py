@@ -9,14 +9,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from spc.core.evidence import CLEAR, PROOF_SIGMAS
 from spc.core.patterns import Bits, Patterns
 from spc.core.result import Finding
 from spc.operators import borders
 from spc.reconstruction.judge.case import EDGE_LOSS, Case
 from spc.reconstruction.judge.fitting import Fitter
 from spc.reconstruction.judge.flaws import Additive
-from spc.reconstruction.judge.outliers import SIGMAS
-from spc.reconstruction.judge.regression import CLEAR, Floats, median, spread
+from spc.reconstruction.judge.regression import Floats, median, spread
 
 _REACHES = 0.6, 0.9, 1.4, 2.5
 """Standard deviations of Gaussians, in pixels. With nearest neighbours, they add up to any short reach."""
@@ -33,7 +33,7 @@ def proposed(case: Case) -> Iterator[Additive]:
         return
     known, even = case.model.even_borders, np.ones(case.model.shape)
     if is_evident := bool(
-        case.sums and np.abs(case.sums.scores[case.replicates.own.stop :]).max(initial=0) > SIGMAS
+        case.sums and np.abs(case.sums.scores[case.replicates.own.stop :]).max(initial=0) > PROOF_SIGMAS
     ):
         known[True] = known.get(True) or _by_reach(case, even)
     else:

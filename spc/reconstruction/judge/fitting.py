@@ -4,15 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from spc.core.evidence import HARMLESS, HEAVY, HINT, TERM
 from spc.reconstruction.judge.case import Case
 from spc.reconstruction.judge.flaws import Additive, Flaw, Lamp
-from spc.reconstruction.judge.regression import HEAVY, Flags, Floats, median, spread
+from spc.reconstruction.judge.regression import FAINTEST, Flags, Floats, median, rounding_variance, spread
 
-TERM = 3.0
-"""The price of one more fitted number, in nats."""
-_STEPS = 4
-HARMLESS = 0.02
-"""A change under this share of the values' spread does a picture no harm."""
+_STEPS, _CHANNELS_AT_ONCE = 4, 64
 
 
 class Fitter:
@@ -36,7 +33,7 @@ class Fitter:
         If its parameters are `nested`, it keeps as many of the first as pay for themselves.
         """
         count, nats = self._worth(self._case.with_flaw(flaw), flaw, 1 if nested else len(flaw.parameters))
-        if nats < flaw.price / 8:
+        if nats < min(flaw.price, HINT) / 2:
             return None
         case: Case | None = self._case
         fitted = 0
@@ -103,7 +100,7 @@ class Fitter:
 def _stepped(case: Case, changes: Floats) -> Case | None:
     """With as much of the changes as leaves every flaw possible."""
     parts = np.split(changes, np.cumsum([len(each.parameters) for each in case.flaws])[:-1])
-    for share in 1, 1 / 2, 1 / 4:
+    for share in 0.5 ** np.arange(_STEPS):
         moved = zip(case.flaws, parts, strict=True)
         flaws = tuple(replace(each, parameters=each.parameters + share * part) for each, part in moved)
         if all(each.is_possible for each in flaws):
@@ -123,7 +120,9 @@ def products(
     if start.sums:
         usable, excess = case.replicate_usable, case.excess
         shape = start.sums.variance / median(start.sums.variance)
-        variance = shape * (spread((excess / np.sqrt(shape))[usable]) ** 2 + case.step**2 / 12 + 1e-18)
+        variance = shape * (
+            spread((excess / np.sqrt(shape))[usable]) ** 2 + rounding_variance(case.step) + 1e-18
+        )
         weights = usable / variance * ((HEAVY + 1) / (HEAVY + excess**2 / variance) if robust else 1)
         totals = case.replicates.centred(case.totals_of(table), weights)
         gram += totals.T * weights @ totals
@@ -144,7 +143,7 @@ def light_of(case: Case) -> Floats:
             light = flaw.undone(light)
     if added := [flaw.columns for flaw in case.flaws if isinstance(flaw, Additive)]:
         columns = np.column_stack(added)
-        for channels in np.split(light, range(64, light.shape[1], 64), axis=1):
+        for channels in np.split(light, range(_CHANNELS_AT_ONCE, light.shape[1], _CHANNELS_AT_ONCE), axis=1):
             gram = products(case, case, np.column_stack([columns, channels]))[: columns.shape[1]]
             normal, seen = np.split(gram, [columns.shape[1]], axis=1)
             channels -= columns @ np.linalg.lstsq(normal, seen, 1e-12)[0]
@@ -162,4 +161,4 @@ def matters(case: Case, other: Case) -> bool:
             case.step / 2,
             harmful / 4,
         )
-    return bool(change > max(harmful, 1e-6))
+    return bool(change > max(harmful, FAINTEST))

@@ -6,8 +6,14 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from spc.core.evidence import HARMLESS
 from spc.core.result import Finding
 from spc.reconstruction.judge.regression import Floats
+
+_NUDGE = 1e-4
+"""The step of finite differences."""
+_MOST_GAIN, _MOST_SHARE = 3.0, 0.9
+"""Beyond these, undoing a flaw would leave little but noise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,15 +84,15 @@ class Curve(Flaw):
 
     def derivatives(self, read: Floats, expected: Floats) -> Floats:
         shares, bend = (read - self.dark) / self.span, self.parameters[0]
-        return self.span * (self._light(shares, bend) - self._light(shares, bend - 1e-4))[:, None] / 1e-4
+        return self.span * (self._light(shares, bend) - self._light(shares, bend - _NUDGE))[:, None] / _NUDGE
 
     def slopes(self, read: Floats) -> Floats:
-        shares, bend = ((read - self.dark) / self.span).clip(0.02, 0.99), self.parameters[0]
-        return 1e-4 / (self._light(shares + 1e-4, bend) - self._light(shares, bend))
+        shares, bend = ((read - self.dark) / self.span).clip(HARMLESS, 1 - HARMLESS), self.parameters[0]
+        return _NUDGE / (self._light(shares + _NUDGE, bend) - self._light(shares, bend))
 
     @property
     def is_possible(self) -> bool:
-        return bool(-0.8 < self.parameters[0] < (2 if self.law == "power law" else 0.95))
+        return bool(-_MOST_SHARE < self.parameters[0] < (2 if self.law == "power law" else _MOST_SHARE))
 
     def finding(self, read: Floats) -> Finding:
         half, whole = self._light(np.array([0.5, 1.0]), self.parameters[0])
@@ -148,7 +154,7 @@ class Settling(Flaw):
 
     @property
     def is_possible(self) -> bool:
-        return bool(0 < self.parameters[0] < 0.9)
+        return bool(0 < self.parameters[0] < _MOST_SHARE)
 
     def finding(self, read: Floats) -> Finding:
         share = f"{self.parameters[0]:.0%} of each reading"
@@ -189,7 +195,7 @@ class Lamp(Flaw):
 
     @property
     def is_possible(self) -> bool:
-        return bool(1 / 3 < self._gain().min() <= self._gain().max() < 3)
+        return bool(1 / _MOST_GAIN < self._gain().min() <= self._gain().max() < _MOST_GAIN)
 
     @property
     def swing(self) -> float:

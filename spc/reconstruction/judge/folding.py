@@ -8,26 +8,26 @@ from numpy.typing import NDArray
 
 from spc._support.blas import one_blas_thread
 from spc._support.limits import Shape
+from spc.core.evidence import CLEAR_SIGMAS, ENOUGH, FEW, HINT
 from spc.core.measurements import Measurements
 from spc.core.patterns.wrapped import Wrapped
 from spc.decoders import contest
 from spc.operators.sensing import Floats, Product
-from spc.reconstruction.judge.regression import HINT
+from spc.reconstruction.judge.regression import ROUNDING
 
-_PLAIN, _LEAST_LEAD = 3.5, 0.05
-"""A lead of so many standard errors, and of so much correlation, needs no contest."""
-_HOPELESS, _ENOUGH_HELD = 2.0, 1024
+_LEAST_LEAD = 0.05
+"""A clear lead of so much correlation needs no contest."""
 
 
 @one_blas_thread()
 def upheld_shape(measurements: Measurements) -> Measurements:
     """Withhold support if the readings make a better picture with height and width exchanged."""
     height, width = measurements.shape
-    if measurements.verdict != "supported" or abs(height - width) < 2 or min(height, width) < 4:
+    if measurements.verdict != "supported" or abs(height - width) < 2 or min(height, width) < FEW // 2:
         return measurements
     lead, error = _likeness_lead(measurements), (height * width) ** -0.5
-    if lead < max(_LEAST_LEAD, _PLAIN * error) and not (
-        lead > -_HOPELESS * error and _wins_contest(measurements)
+    if lead < max(_LEAST_LEAD, CLEAR_SIGMAS * error) and not (
+        lead > -2 * error and _wins_contest(measurements)
     ):
         return measurements
     note = (
@@ -71,13 +71,13 @@ def _wins_contest(measurements: Measurements) -> bool:
         return problem.in_value_units(test.residuals(choose(test, [TotalVariation()], False).pictures))
 
     given = in_rows_of(width)
-    folds, rounding = in_folds(given, _ENOUGH_HELD)[:, 0], 1e-3 * float(values.std())
+    folds, rounding = in_folds(given, ENOUGH // 2)[:, 0], ROUNDING * float(values.std())
     exchanged = residuals(in_rows_of(height))
     if not contest.lead(exchanged, residuals(given), rounding).wins:
         return False
     # Stripes along the rows look smoother in any shorter rows, and not just in these.
     lead = contest.lead(exchanged, residuals(in_rows_of(height * 3 // 4)), rounding)
-    return lead.nats > max(lead.error, HINT)
+    return lead.edges_ahead and lead.nats > HINT
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,20 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from spc.core.evidence import CLEAR, CLEAR_SIGMAS, HARMLESS, HINT_SIGMAS, PROOF_SIGMAS
 from spc.core.measurements import Measurements
 from spc.core.result import Finding
 from spc.reconstruction.judge.case import Case
 from spc.reconstruction.judge.clipping import CLIPPING
-from spc.reconstruction.judge.outliers import SIGMAS
-from spc.reconstruction.judge.regression import CLEAR, median, spread
+from spc.reconstruction.judge.regression import BULK, median, spread
 from spc.reconstruction.judge.wording import worded
 from spc.reconstruction.measuring import is_all_on
 
 _LEAST_SHARE = 0.1
 _BEND, _CLIP = 0.005, 0.1
 """Shares by which an all-on reading may fall short: harmlessly, and through nonlinearity alone."""
-_STRAY = 0.015
-"""The share of a picture's energy that noise may put below 0."""
 _INVERTED = Finding(
     "inverted", "Inverted polarity: more light gave lower readings, so their sign was flipped."
 )
@@ -27,14 +25,14 @@ def without_offset(case: Case) -> Case:
     """The account less an offset that the fit proves. Under masks, decoders fit what is left of it."""
     fit, carried = case.fit, case.shown.each(lambda stack: stack.carries_offset).all()
     large = abs(fit.coefficients[0]) > _LEAST_SHARE * case.values[case.usable].std()
-    is_proven = large and abs(fit.significance(0)) > SIGMAS and case.model.exchangeable
+    is_proven = large and abs(fit.significance(0)) > PROOF_SIGMAS and case.model.exchangeable
     if case.shown.paired.any() or case.sums or not is_proven or case.scene_evidence < CLEAR:
         return case
     if not carried and case.model.whole:
         # A pixel that has about the same weight in all patterns would pass for an offset.
         stack = case.shown.stacks[0]
         weights = stack[:: max(len(stack) // 64, 1) | 1].matrix()
-        if (np.abs(weights.mean(axis=0)) > 0.9 * np.abs(weights).mean(axis=0)).any():
+        if (np.abs(weights.mean(axis=0)) > BULK * np.abs(weights).mean(axis=0)).any():
             return case
     offsets = fit.covariance[0] @ (fit.regression.columns.T * fit.precision) @ case.values_of(case.read)
     size = f" of about {offsets[0]:.2g}" if len(offsets) == 1 else ""
@@ -52,7 +50,7 @@ def with_valid_level(case: Case, measurements: Measurements, late: int) -> Measu
     values = measurements.values @ case.mixture
     half = values[~all_on]
     gap, level = abs(values[all_on].mean() / 2 - median(half)), abs(median(half))
-    if gap <= _BEND * level + 4 * spread(half - median(half)) * (1 / np.sqrt(len(half)) + 0.1):
+    if gap <= _BEND * level + CLEAR_SIGMAS * spread(half - median(half)) * (1 / np.sqrt(len(half)) + 0.1):
         return measurements
     valid = replace(measurements[~all_on], offset_known=True)
     if gap <= _CLIP * level or abs(values[all_on].mean()) > 2 * level:
@@ -69,13 +67,13 @@ def right_way_up(case: Case, measurements: Measurements) -> Measurements:
     elif measurements.offset_known:
         is_negative = measurements.values.sum() < 0
     else:  # Masks that all light equally many mirrors cannot tell a negative scene from a negative baseline.
-        is_negative = sign * case.fit.significance(1) < -3 or (sign < 0 and case.shown.paired.all())
+        is_negative = sign * case.fit.significance(1) < -HINT_SIGMAS or (sign < 0 and case.shown.paired.all())
     if not is_negative:
         return measurements
     from spc.decoders.imaging import tv
 
     # Noise gives any picture both signs. This one keeps to one wherever held-out readings allow it.
     image = tv.decode(measurements.mixed(-np.ones((measurements.values.shape[1], 1)))).image
-    if np.sum(np.minimum(image, 0) ** 2) >= _STRAY * np.sum(image**2):
+    if np.sum(np.minimum(image, 0) ** 2) >= HARMLESS * np.sum(image**2):
         return measurements
     return replace(measurements.negated(), findings=(*measurements.findings, _INVERTED))

@@ -9,11 +9,12 @@ from spc.core.measurements import Measurements
 from spc.core.result import Finding
 from spc.reconstruction.judge import channels, edge_loss, levels, outliers, search
 from spc.reconstruction.judge.case import EDGE_LOSS, Case
-from spc.reconstruction.judge.colour import Spectrum
+from spc.reconstruction.judge.colour import Residuals, Spectrum
 from spc.reconstruction.judge.fitting import light_of
 from spc.reconstruction.judge.flaws import Additive
 from spc.reconstruction.judge.pictures import Pictures
 from spc.reconstruction.judge.regression import Flags, Floats, median, spread
+from spc.reconstruction.judge.scans import tones
 
 _BLURRING_LOSS = 0.35
 _MOST_DOUBTFUL = 0.2
@@ -64,8 +65,7 @@ def mended(case: Case, is_aimed: bool, clipped: Flags) -> Mended:
     pictures = Pictures()
     case = channels.mended(case)
     if case.shown.scan:
-        case = search.of_scan(case, pictures)
-        return Mended(_settled(case), pictures, _drifts(case))
+        return _of_scan(search.of_scan(case, pictures), pictures)
     if is_aimed or search.is_calm(case):
         return Mended(case, pictures)
     flawed = search.of_patterns(case, pictures)
@@ -84,6 +84,15 @@ def mended(case: Case, is_aimed: bool, clipped: Flags) -> Mended:
     if (case.sums or case.model.whole) and not case.model.sliding and (spectrum := Spectrum.of(case)).bands:
         account = _filtered(account, spectrum)
     return replace(account, case=levels.without_offset(account.case))
+
+
+def _of_scan(case: Case, pictures: Pictures) -> Mended:
+    if band := tones.flicker(case):
+        bare = case.but(flaws=())  # Any steady tone was only a part of the flicker.
+        account = _filtered(Mended(bare, pictures), Spectrum(Residuals.of(bare)).with_band(band))
+        if account.coloured:
+            return account
+    return Mended(_settled(case), pictures, _drifts(case))
 
 
 def _settled(case: Case) -> Case:

@@ -3,54 +3,51 @@
 import numpy as np
 
 from spc.acquisition.references import References
+from spc.core.evidence import CLEAR_SIGMAS, ENOUGH, FEW, HARMLESS, PROOF, excess_nats
 from spc.core.recording import Recording
 from spc.core.result import Finding
 from spc.reconstruction.judge.case import Case
+from spc.reconstruction.judge.mending import Mended
 from spc.reconstruction.judge.regression import Floats
-from spc.reconstruction.judge.scene import responses
+from spc.reconstruction.judge.scene import QUICK
 
 MOVED = Finding(
     "motion",
     "Motion: the scene moved or changed during the capture, so the picture mixes its states and cannot be "
     "trusted. Hold it still, or take a film with fewer exposures for each frame (frames).",
 )
-_HARMFUL, _LEAST_CONTRAST = 0.05, 0.02
-"""The share of the readings' spread that harms a picture, and the least spread, as a share of their level."""
-_BEYOND_NOISE = 4.0
-"""In sigmas: the noise is known only roughly, from a few dozen readings."""
-
-_FEWEST_AGAIN = 8
-_MOST_MODES, _VALUES_PER_MODE, _FEWEST_MODES, _MOST_VALUES = 64, 6, 16, 2048
-_MOST_WORK = 1 << 21  # pixels, over all modes
-_PROVEN = 5.0
-"""Standard normal deviates, which chance passes once in three million tries."""
+_HARMFUL = 0.05
+"""The share of the readings' spread that harms a picture."""
+_VALUES_PER_MODE, _DRIFT_DEGREE = 6, 4
 
 
-def has_moved(case: Case, recording: Recording, passed: Floats) -> bool:
+def has_moved(account: Mended, recording: Recording, passed: Floats) -> bool:
+    case = account.case
     if case.moving or case.shown.solid or case.model.sliding:
         return False
     spans = list(recording.spans()) if any(block.role == "recheck" for block in recording.blocks) else []
     for again, later in spans[::-1]:
         if again.role == "recheck":
             first = next(span for block, span in spans if block.patterns[:1] == again.patterns[:1])
-            return _reads_otherwise(case, recording, passed, first.start, later)
-    return case.model.whole and _changes_with_time(case)
+            return _reads_otherwise(account, recording, passed, first.start, later)
+    return case.model.whole and case.model.exchangeable and _changes_with_time(case)
 
 
 def matters(change: float, noise: float, light: Floats) -> bool:
     """Whether readings of this `light` changed by more than noise, or a slight flaw of the bench, would."""
-    contrast = max(light.std(), _LEAST_CONTRAST * np.abs(light).mean())
-    return bool(change > max(_BEYOND_NOISE * noise, _HARMFUL * contrast))
+    contrast = max(light.std(), HARMLESS * np.abs(light).mean())
+    return bool(change > max(CLEAR_SIGMAS * noise, _HARMFUL * contrast))
 
 
-def _reads_otherwise(case: Case, recording: Recording, passed: Floats, first: int, again: slice) -> bool:
+def _reads_otherwise(account: Mended, recording: Recording, passed: Floats, first: int, again: slice) -> bool:
     """Whether the coarse patterns that were shown `again` at the end read as they did from `first` on."""
+    case = account.case
     series = passed @ case.mixture
     # Both showings begin with the all-on mask, which would outweigh the rest.
     earlier, later = series[first + 1 : first + again.stop - again.start], series[again][1:]
     known = np.isfinite(earlier + later)
     references = References.of(recording, passed)
-    if known.sum() < _FEWEST_AGAIN - 1 or (variance := references.variance()) is None:
+    if known.sum() < FEW - 1 or (variance := references.variance()) is None:
         return False
     earlier, later = earlier[known], later[known]
     earlier_detail, later_detail = earlier - earlier.mean(), later - later.mean()
@@ -64,35 +61,27 @@ def _reads_otherwise(case: Case, recording: Recording, passed: Floats, first: in
     impression = references[references.positions < case.shown.first[0]].first_impression()
     wander = impression.wander + impression.hum
     noise = np.sqrt(2 * (variance @ case.mixture**2 + wander * case.mixture.mean() ** 2))
+    if account.coloured:
+        noise = np.hypot(noise, np.sqrt(2) * np.std(account.coloured.removed @ case.mixture))
     return matters(size, noise, earlier)
 
 
 def _changes_with_time(case: Case) -> bool:
     """Random patterns see the same coarse picture early and late: an F test of one that changes steadily."""
-    kept = case.usable & (np.arange(len(case.shown)) % -(-len(case.shown) // _MOST_VALUES) == 0)
+    kept = case.usable & (np.arange(len(case.shown)) % -(-len(case.shown) // ENOUGH) == 0)
     kept[0] = False  # It may be the all-on mask.
-    affordable = max(_MOST_WORK // case.model.pixels, _FEWEST_MODES)
-    modes = min(int(kept.sum()) // _VALUES_PER_MODE, _MOST_MODES, case.model.pixels, affordable)
-    if modes < _FEWEST_MODES or not np.ptp(values := case.values[kept]):
+    seen = case.model.responses[kept, : min(int(kept.sum()) // _VALUES_PER_MODE, QUICK)]
+    if (modes := seen.shape[1]) < FEW or not np.ptp(values := case.values[kept]):
         return False
-    seen = np.vstack([responses(stack, modes) for stack in case.shown[kept].stacks]).astype(float)
-    seen -= seen.mean(axis=0)
-    strengths = [np.square(part[:, 1:]).mean(axis=0) for part in np.array_split(seen, 3)]
-    if (np.min(strengths, axis=0) <= np.max(strengths, axis=0) / 10).any():
-        return False  # Ordered patterns read each shape once.
+    seen = seen - seen.mean(axis=0)
     times = 2 * case.shown.first[kept] / len(case.read) - 1
-    terms = np.column_stack([np.polynomial.legendre.legvander(times, 4), seen, times[:, None] * seen[:, 1:]])
+    drifts = np.polynomial.legendre.legvander(times, _DRIFT_DEGREE)
+    terms = np.column_stack([drifts, seen, times[:, None] * seen[:, 1:]])
     # In the triangle, the last column holds what each term explains beyond those before it, and the rest.
     shares = np.asarray(np.linalg.qr(np.column_stack([terms, values]), "r"))[-modes:, -1] ** 2
     # A large thing that moves shows in a few coarse shapes, and a small one in many.
-    for count in modes // 8, modes // 3, modes - 1:
+    for count in *range(FEW, modes - 1, FEW), modes - 1:
         explained, spare = shares[:count].sum(), len(values) - terms.shape[1] + modes - 1 - count
-        if _deviate(explained / count / (shares[count:].sum() / spare + 1e-300), count, spare) > _PROVEN:
+        if excess_nats(explained / count / (shares[count:].sum() / spare + 1e-300), count, spare) > PROOF:
             return matters(np.sqrt(explained / len(values)), 0, case.series[case.shown.first[kept]])
     return False
-
-
-def _deviate(ratio: float, above: int, below: int) -> float:
-    """Paulson's normal approximation of an F ratio with these degrees of freedom."""
-    root, first, second = ratio ** (1 / 3), 2 / 9 / above, 2 / 9 / below
-    return ((1 - second) * root - (1 - first)) / (second * root**2 + first) ** 0.5

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from spc.core.evidence import CLEAR, FEWEST_READINGS, HARMLESS, HINT, PROOF, PROOF_SIGMAS, excess_nats
 from spc.core.result import Finding
 from spc.reconstruction.judge.case import Case, Hypothesis
 from spc.reconstruction.judge.pictures import Pictures
-from spc.reconstruction.judge.regression import CLEAR, HINT, PROOF, Flags, Floats, median, spread
+from spc.reconstruction.judge.regression import BULK, FAINTEST, Flags, Floats, median, spread
 
-SIGMAS = 7.0
-"""The residual at which an outlier becomes likelier than a valid reading."""
-_SUSPECT = 5.5
+DARK = 0.3
+"""Under this share of its usual light, the beam counts as blocked."""
 _CROSSTALK = 0.3
 """The share of a pair's value, or of what was corrected in its sum, that a rough model may leave there."""
-_FEWEST_PEERS, _MOST_TRIED = 12, 4
+_MOST_TRIED = 4
 _REPORTS = {
     "clipping": "In spite of the clipping, pair sums gave back {readings}.",
     "dropout": "Dropout: pair sums showed {readings} to be wrong, and gave the right ones.",
@@ -29,7 +29,7 @@ def standing_still(case: Case) -> Iterator[Hypothesis]:
         return
     steps, still = np.abs(np.diff(case.values)), np.zeros(len(case.values), bool)
     usual, usable = median(steps, 0.75), case.usable[1:] & case.usable[:-1]
-    for share in (0.002, 0.03, 0.2) if usual > 1e-6 else ():
+    for share in (0.002, 0.03, 0.2) if usual > FAINTEST else ():
         still |= _long_runs((steps < share * usual) & usable, share, 1)
     if case.timed:  # Half-lit masks do all read alike where the scene has none of their detail.
         still &= np.abs(case.values - median(case.values)) > usual
@@ -53,7 +53,7 @@ def blocked(case: Case) -> Iterator[Hypothesis]:
     """Half-lit masks that pass next to nothing, for longer than chance allows."""
     if case.model.whole and case.shown.each(lambda stack: stack.coding == "mask").all():
         level = median(case.values)
-        dark = _long_runs(case.usable & (case.values * level < level**2 / 4), 0)
+        dark = _long_runs(case.usable & (case.values * level < DARK * level**2), 0)
         if dark.any():
             message = "Dropout: the beam was blocked for {readings}; left out."
             yield Hypothesis(case.without("dropout", message, case.places[0, dark]), PROOF)
@@ -65,14 +65,14 @@ def without_outliers(case: Case, pictures: Pictures) -> tuple[Case, float]:
     With it comes the share of the detail in suspects that pictures could neither convict nor clear.
     """
     scores, guilty, doubtful = _suspicion(case), np.empty(0, np.intp), 0.0
-    suspects = np.flatnonzero(scores > _SUSPECT)
+    suspects = np.flatnonzero(scores > PROOF_SIGMAS)
     # A wavelet's large value is a local feature, which no other reading can vouch for or refute.
-    if not (0 < len(suspects) < len(scores) / 8 and (case.model.whole or case.model.exchangeable)):
+    if not (0 < len(suspects) < (1 - BULK) * len(scores) and (case.model.whole or case.model.exchangeable)):
         return case, 0.0
     misses = np.abs(pictures.held_out(case, suspects))
     # What the scene really holds, the other readings foretell in part.
     unforeseen = misses > np.maximum(
-        _SUSPECT * spread(misses[np.isfinite(misses)]), 0.8 * np.abs(case.fit.residuals)
+        PROOF_SIGMAS * spread(misses[np.isfinite(misses)]), 0.8 * np.abs(case.fit.residuals)
     )
     suspects = suspects[unforeseen[suspects]]
     suspects = suspects[np.argsort(-scores[suspects])]
@@ -97,15 +97,14 @@ def _follow_the_scene(case: Case, suspects: Flags) -> bool:
         return False
     expected = case.model.expected
     coarser = len(expected) - np.searchsorted(np.sort(expected), expected[starts])
-    surprise = max(-np.log(coarser / len(expected)).mean(), 1)
-    return bool(starts.sum() * (surprise - 1 - np.log(surprise)) > HINT + 1)
+    return excess_nats(-np.log(coarser / len(expected)).mean(), 2 * starts.sum()) > HINT + 1
 
 
 def _leaves_scene(case: Case, other: Case) -> bool:
     """A scene of nothing but stripes is a few huge values, and explaining those away always seems to help."""
-    return case.model.dense or (
-        other.detail_evidence > CLEAR and other.values[other.usable].std() > case.step
-    )
+    if case.model.dense or _detail(other) > _detail(case) / 2:
+        return True
+    return other.detail_evidence > CLEAR and other.values[other.usable].std() > case.step
 
 
 def _detail(case: Case) -> float:
@@ -126,8 +125,8 @@ def _suspicion(case: Case) -> Floats:
     labels = case.shown.each(lambda stack: stack.peers())
     order = np.lexsort((sizes, labels))
     for group in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if labels.any() else ():
-        if labels[group[0]] and len(group) >= _FEWEST_PEERS:
-            others = sizes[group[: -1 - len(group) // 32]]
+        if labels[group[0]] and len(group) >= FEWEST_READINGS:
+            others = sizes[group[: -1 - int(HARMLESS * len(group))]]
             scores[group] = sizes[group] / (np.sqrt(np.mean(others**2)) + 1e-300)
     large = sizes > max(case.swing / 4, 2 * case.step)
     return scores * (
@@ -148,7 +147,7 @@ def with_pairs_mended(case: Case, clipped: Flags, corrected: Floats, pictures: P
     harmful = (case.swing if case.model.whole else case.values.std()) / 2
     changes = corrected[case.places].sum(axis=0)
     leaks = _CROSSTALK * (np.abs(case.values) + np.abs(changes - median(changes)))
-    strays = case.usable & (np.abs(excess) > np.maximum(SIGMAS * noise + leaks, harmful))
+    strays = case.usable & (np.abs(excess) > np.maximum(PROOF_SIGMAS * noise + leaks, harmful))
     strays &= not _follow_the_scene(case, strays)
     ends, valid = clipped[case.places], case.valid[case.places]
     restored = case.arrived & summed & (ends & valid[::-1]).any(axis=0) & ~valid.all(axis=0)
@@ -173,18 +172,18 @@ def _loses(other: Case, case: Case, pictures: Pictures) -> bool:
 
 def _what_is_wrong(case: Case, strays: Flags, excess: Floats, pictures: Pictures) -> np.ndarray:
     """For each stray pair, the fault whose mending gives the value that the others predict."""
-    if not strays.any() or (rest := case.but(placed=case.placed & ~strays)).usable.sum() < _FEWEST_PEERS:
+    if not strays.any() or (rest := case.but(placed=case.placed & ~strays)).usable.sum() < FEWEST_READINGS:
         return np.full(len(strays), _NEITHER)
     predicted = pictures.trial(rest).predicted if case.model.whole else rest.fit.predicted
     totals = case.series[case.places].sum(axis=0)
     gain = totals / (totals - excess + 1e-300)
-    options = [case.values - excess, case.values + excess, case.values / gain.clip(0.4), case.values]
+    options = [case.values - excess, case.values + excess, case.values / gain.clip(DARK), case.values]
     misses = np.abs(np.array(options) - predicted)
     # No reading of light lies far below the darkest, and no gate is a fraction of the others.
-    misses[:_GAIN][case.series[case.places] - excess < case.series[case.valid].min() - np.abs(excess) / 4] = (
-        np.inf
-    )
-    misses[_GAIN, gain < 0.4] = np.inf
+    misses[:_GAIN][
+        case.series[case.places] - excess < case.series[case.valid].min() - _CROSSTALK * np.abs(excess)
+    ] = np.inf
+    misses[_GAIN, gain < DARK] = np.inf
     # A fault that recurs is likelier than another of its own for each pair.
     votes = np.bincount(misses[:, strays].argmin(axis=0), minlength=len(options))
     best = (misses + np.abs(excess) / 8 * (votes < votes.max())[:, None]).argmin(axis=0)

@@ -2,11 +2,10 @@
 
 import numpy as np
 
+from spc.core.evidence import HINT
 from spc.reconstruction.judge.regression import Flags, Floats, Indices
 
 _MOST_CHANGES = 64
-_AS_LIKELY = 5.0
-"""Places for a change that cost this many nats more than the best are still in question."""
 
 
 def cheapest_path(costs: Floats, price: float, head_start: float) -> Indices:
@@ -22,7 +21,7 @@ def cheapest_path(costs: Floats, price: float, head_start: float) -> Indices:
     for _ in range(_MOST_CHANGES):
         reached = totals + np.minimum.accumulate(entries, axis=1)
         best, before = reached.min(axis=0), best
-        if (best > before - 1e-6).all():
+        if (best > before - 1e-9).all():
             break
         entries[:, 1:] = best[1:] + price - totals[:, 1:]
     path, end = np.empty(count, np.intp), count
@@ -39,6 +38,6 @@ def unsettled(costs: Floats, path: Indices) -> Flags:
     edges = [0, *(np.flatnonzero(np.diff(path)) + 1), len(path)]
     for start, change, end in zip(edges, edges[1:], edges[2:], strict=False):
         totals = np.append(0, np.cumsum(costs[path[start], start:end] - costs[path[change], start:end]))
-        near = start + np.flatnonzero(totals < totals[change - start] + _AS_LIKELY)
+        near = start + np.flatnonzero(totals < totals[change - start] + HINT)
         found[max(near[0] - 1, 0) : near[-1] + 1] = True
     return found

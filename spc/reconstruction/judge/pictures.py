@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from spc.core.coloured_noise import ColouredNoise
+from spc.core.evidence import HINT
 from spc.core.measurements import Measurements
 from spc.core.patterns import picked
 from spc.decoders import contest
 from spc.reconstruction.judge.case import EDGE_LOSS, Case, Hypothesis
 from spc.reconstruction.judge.flaws import Lamp
-from spc.reconstruction.judge.regression import HINT, Flags, Floats, Indices
+from spc.reconstruction.judge.regression import ROUNDING, Flags, Floats, Indices
 
 if TYPE_CHECKING:
     from spc.decoders.imaging.problem import Problem
 
 _ENOUGH_HELD = 384
-_ROUNDING = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +59,11 @@ class Pictures:
         # Under an ordered basis, edge loss spoils only a few pixels, and no scene has just those.
         is_loss = other.flaw(EDGE_LOSS) and not case.flaw(EDGE_LOSS)
         return lead.nats > 0 if is_loss and hypothesis.stand_in > len(case.shown) / 4 else lead.wins
+
+    def over_blank(self, case: Case) -> contest.Lead:
+        """The lead of an account's picture over a uniform one."""
+        trial = self.trial(case)
+        return contest.lead(trial.residuals[None], trial.blank[None], rounding(case))
 
     def lead(self, challenger: Case, incumbent: Case, coloured: ColouredNoise | None = None) -> contest.Lead:
         """Readings that the challenger drops count by their effect on the rest, and each run has a price."""
@@ -118,7 +123,7 @@ class Pictures:
 
 def rounding(case: Case) -> float:
     """The residual under which two predictions are as good as each other."""
-    return max(_ROUNDING * case.swing, case.step)
+    return max(ROUNDING * case.swing, case.step)
 
 
 def _problem(case: Case, usable: Flags, coloured: ColouredNoise | None) -> "Problem":

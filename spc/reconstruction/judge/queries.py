@@ -5,14 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from spc._support import seeded
+from spc.core.evidence import CLEAR, FEW, FEWEST_READINGS, HINT, PROOF_SIGMAS
 from spc.core.recording import Recording
 from spc.reconstruction.judge import signals
 from spc.reconstruction.judge.case import Case
-from spc.reconstruction.judge.regression import CLEAR, Fit, Regression, median, resolution, spread
+from spc.reconstruction.judge.regression import FAR, Fit, Regression, median, resolution, spread
 from spc.reconstruction.judge.scene import SceneModel
 from spc.reconstruction.shown import Shown
 
-_ENOUGH_BOXES, _ENOUGH_RUNS = 1024, 12
+_ENOUGH_BOXES, _MODES, _DRIFT_DEGREE = 1024, 32, 3
 _MOST_FADE = 0.03
 
 
@@ -20,16 +21,18 @@ class Sample:
     """Enough of the boxes to tell whether there is a scene."""
 
     def __init__(self, case: Case) -> None:
-        draws = seeded.uniform(4, np.arange(len(case.shown)))
+        draws = seeded.uniform(0, np.arange(len(case.shown)))
         self.chosen = case.usable & (draws < _ENOUGH_BOXES / len(draws))
-        self.model, self.values = SceneModel(case.shown[self.chosen], 32), case.values[self.chosen]
+        self.model, self.values = SceneModel(case.shown[self.chosen], _MODES), case.values[self.chosen]
         count, seen = len(case.read), np.zeros(len(case.read))
         seen[case.places[0]] = case.values
         frequency, height = signals.strongest_tone(np.diff(seen))
         # In a scan, a trend of high degree would take up the scene itself.
-        drifts = [signals.drift_basis(count, min(3 if case.shown.scan else 6, len(self.values) // 10))]
+        drifts = [
+            signals.drift_basis(count, min(_DRIFT_DEGREE * (2 - case.shown.scan), len(self.values) // FEW))
+        ]
         drifts += [signals.tone(count, frequency)] if height > CLEAR + np.log(count) else []
-        self._drifts = np.column_stack(drifts)[case.places[0, self.chosen]] / 5
+        self._drifts = np.column_stack(drifts)[case.places[0, self.chosen]] / FAR
 
     def fit(self, regression: Regression, steady: bool = False) -> Fit:
         """Unless the detector is `steady`, drift and hum explain what they can."""
@@ -46,24 +49,23 @@ def unsteady(case: Case, recording: Recording) -> bool:
     known, readings = case.valid[shown.first], case.series[shown.first]
     dark = known & (shown.energy == 0)
     runs = np.flatnonzero(dark[:-2] & dark[1:-1] & dark[2:])
-    if len(runs) < 4:
+    if len(runs) < FEW / 2:
         return False
     # Two neighbours predict any slow drift or tone, so what they leave is noise.
     middle, outer = readings[runs + 1], readings[runs] + readings[runs + 2]
     slope, level = np.linalg.lstsq(np.column_stack([middle, middle * 0 + 1]), outer)[0]
     noise = max(spread(outer - slope * middle - level) / np.sqrt(2 + slope**2), resolution(readings))
-    noise *= max(_ENOUGH_RUNS / len(runs), 1)  # From so few, it is often far too low.
+    noise *= max(FEWEST_READINGS / len(runs), 1)  # From so few, it is often far too low.
     offset = median(readings[dark])
     moved = np.sort(np.abs(readings[dark] - offset))[-2]  # One may be an outlier.
     signal = case.values - np.interp(case.shown.first, shown.first[dark], readings[dark])
     # Between two probes the offset is not known, so the fainter queries set the scale.
-    if moved > max(2 * median(np.abs(signal), 0.3), 8 * noise):
+    if moved > max(2 * median(np.abs(signal), 0.3), PROOF_SIGMAS * noise):
         return True
     flashes = known & ~dark & ~np.isin(shown.first, case.shown.first)
     checks = flashes & (shown.regions == np.bincount(shown.regions, flashes).argmax())
     times, light = shown.first[checks], readings[checks] - offset
-    return bool(
-        len(light) > 4
-        and np.ptp(light) > _MOST_FADE * abs(median(light))
-        and np.corrcoef(times, light)[0, 1] ** 2 > 0.7
-    )
+    if len(light) <= FEW / 2 or np.ptp(light) <= _MOST_FADE * abs(median(light)):
+        return False
+    left = 1 - np.corrcoef(times, light)[0, 1] ** 2
+    return bool(left < np.exp(-2 * HINT / len(light)))

@@ -8,19 +8,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spc.core import variances
+from spc.core.evidence import ENOUGH, HEAVY
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 
-HINT, CLEAR, PROOF = 4.0, 8.0, 16.0
-"""Log Bayes factors: 55, 3,000 and nine million to one."""
-GAUSSIAN, HEAVY = 30.0, 4.0
-"""Degrees of freedom of Student's t, for errors that are sums of many small parts, and for others."""
+GAUSSIAN = 30.0
+"""Degrees of freedom of Student's t for errors that are sums of many small parts."""
+FAINTEST = 1e-6
+"""The least noise that readings of order 1 are taken to have, as single precision gives it."""
+ROUNDING = 1e-3
+"""The share of the values' spread under which a difference between them counts as none."""
+BULK = 0.9
+"""The share of any readings that is safe from outliers."""
 
 _OUTLIER_SHARE, _OUTLIER_WIDTH = 1e-4, 3.0
 """Outliers are rare, and lie anywhere on the scale of the readings, which is 1."""
-_MOST_STEPS, _SETTLED, _SMALL = 15, 0.3, 32
+_NOISY = 0.3
+"""The share of a usual value's variance that is taken to be noise, until it is fitted."""
+_MOST_STEPS, _SMALL = 15, 32
+FAR = 10.0
+"""What is so many times beyond the usual is of another kind, as the all-on mask is."""
 
 
 def median(values: Floats, share: float = 0.5) -> float:
@@ -36,8 +45,12 @@ def spread(deviations: Floats) -> float:
 
 def resolution(readings: Floats) -> float:
     """The step of the converter, as far as the readings show one."""
-    gaps = np.diff(np.sort(readings[:2048]))
+    gaps = np.diff(np.sort(readings[:ENOUGH]))
     return float(gaps[gaps > 1e-9].min()) if (gaps > 1e-9).any() else 0.0
+
+
+def rounding_variance(step: float) -> float:
+    return step**2 / 12
 
 
 def density(residuals: Floats, variance: Floats | float, tail: float) -> Floats:
@@ -66,25 +79,25 @@ class Regression:
     finest: float
     step: float = 0.0
 
-    def outline(self, values: Floats, usable: Flags) -> tuple[Floats, Floats, float]:
-        """Before any fit: deviations from the median, their expected relative variances, and the scale."""
+    @property
+    def expected(self) -> Floats:
+        """The relative variance of each value, before any is known. None is taken to be far below the usual."""
         shrunk = self.columns[:, self.free :] - self.columns[:, self.free :].mean(axis=0)
         shape = np.vecdot(shrunk, shrunk) + self.terms[:, -1]
-        shape += 0.3 * median(shape) or shape.mean() or 1.0
-        deviations = values - median(values[usable])
-        return deviations, shape, spread((deviations / np.sqrt(shape))[usable]) ** 2 + 1e-24
+        return shape + (_NOISY * median(shape) or shape.mean() or 1.0)
 
     def fit(self, values: Floats, usable: Flags, outlying_if_unused: float = _OUTLIER_SHARE) -> "Fit":
         """Values that are not `usable` belong to no pattern, and are scored as just any of the values."""
-        deviations, shape, scale = self.outline(values, usable)
-        least = float(self.finest * np.minimum(np.abs(deviations), 10) @ usable / (usable.sum() or 1)) ** 2
-        least = min(least, 1e4 * scale * median(shape)) + self.step**2 / 12 + 1e-24
+        deviations, shape = values - median(values[usable]), self.expected
+        scale = spread((deviations / np.sqrt(shape))[usable]) ** 2 + 1e-24
+        least = float(self.finest * np.minimum(np.abs(deviations), FAR) @ usable / (usable.sum() or 1)) ** 2
+        least = min(least, 1e4 * scale * median(shape)) + rounding_variance(self.step) + 1e-24
         outlying, columns = outlier_density(deviations), self.columns
         pooled = density(deviations, spread(deviations[usable]) ** 2 + least, HEAVY)
         unused = np.log(pooled + outlier_density(deviations, outlying_if_unused))
         prior = np.full(columns.shape[1], scale)
-        prior[: self.free] = 100 * max(np.abs(values).max(), 1) ** 2
-        parts = 0.3 * scale * median(shape) / (self.terms.mean(axis=0) + 1e-100) * self.terms.any(axis=0)
+        prior[: self.free] = (FAR * max(np.abs(values).max(), 1)) ** 2
+        parts = _NOISY * scale * median(shape) / (self.terms.mean(axis=0) + 1e-100) * self.terms.any(axis=0)
         # Nothing is known at first of a pattern, such as all on, that stands alone in a free column.
         lone = np.abs(columns[:, : self.free] - np.median(columns[:, : self.free], axis=0)).max(axis=1) > 0.4
         residuals, widths, evidence = deviations * ~lone, 2 * scale * shape + least, -np.inf
@@ -104,7 +117,7 @@ class Regression:
             scores = np.where(usable, np.log(density(left, variance, self.tail) + outlying), unused)
             occam = np.sum(np.log(prior / root.diagonal() ** 2) + coefficients**2 / prior)
             before, evidence = evidence, float(scores.sum() - occam / 2)
-            if abs(evidence - before) < _SETTLED + 1e-4 * len(values):
+            if abs(evidence - before) < (1 + len(values) / ENOUGH) / 2:
                 break
             parts = variances.refit(parts, self.terms + 1e-30, weights * left**2, valid * spare, 1e-40)
             fitted = np.sum(1 - np.vecdot(root.T, root.T)[self.free :] / prior[self.free :])
@@ -156,6 +169,11 @@ class Fit:
     def scores(self) -> Floats:
         """The residuals in standard errors."""
         return self.residuals / np.sqrt(self.widths)
+
+    @property
+    def ordinary(self) -> Flags:
+        """The values that the others can stand in for."""
+        return self.widths < FAR * median(self.widths)
 
     def significance(self, column: int) -> float:
         """A coefficient in standard errors."""

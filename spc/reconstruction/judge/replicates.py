@@ -6,12 +6,11 @@ from typing import Self
 import numpy as np
 
 from spc.acquisition.references import References
+from spc.core.evidence import FEW
 from spc.core.patterns import Patterns
 from spc.core.recording import Block, Recording
 from spc.reconstruction.judge.regression import Flags, Floats, Indices, median
 from spc.reconstruction.shown import Shown
-
-_SMALLEST_GROUP, _FEWEST = 3, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +41,12 @@ class Replicates:
         )
         references = references or References.none(1)
         labels = shown.regions
-        summed = shown.paired & (np.bincount(labels, shown.paired)[labels] >= _SMALLEST_GROUP)
+        summed = shown.paired & (np.bincount(labels, shown.paired)[labels] > 2)
         whole = summed & (shown.extents[:, 2:] == shown.stacks[0].shape).all(axis=1)
         spare = labels.max() + 1
         groups = labels[summed], np.where(are_parts, spare + 3, labels[whole][0] if whole.any() else spare)
         first = np.concatenate([shown.first[summed], probes.first, references.positions])
-        kept = np.full(len(first), len(first) >= _FEWEST)
+        kept = np.full(len(first), len(first) >= FEW)
         return cls(
             first[kept],
             (np.arange(len(first)) < summed.sum() + len(probes))[kept],

@@ -5,21 +5,19 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from spc.core.evidence import CLEAR, CLEAR_SIGMAS, FEW, FEWEST_READINGS, PROOF, PROOF_SIGMAS
 from spc.reconstruction.judge import (
     bench,
     clipping,
     edge_loss,
     outliers,
-    scan_flicker,
-    scans,
     signals,
     timing,
 )
 from spc.reconstruction.judge.case import EDGE_LOSS, Case, Hypothesis
 from spc.reconstruction.judge.colour import Spectrum
 from spc.reconstruction.judge.pictures import Pictures
-from spc.reconstruction.judge.regression import CLEAR, PROOF
-from spc.reconstruction.judge.verdict import FEWEST_PATTERNS
+from spc.reconstruction.judge.scans import counts, shifts, tones
 
 Proposer = Callable[[Case], Iterator[Hypothesis]]
 _OF_READINGS: tuple[Proposer, ...] = (
@@ -38,12 +36,11 @@ _LAST_RESORTS: tuple[Proposer, ...] = (
 )
 _OF_SCANS: tuple[Proposer, ...] = (
     clipping.wrapped,
-    scans.wrapped,
-    scans.dropped,
-    scans.humming,
-    scan_flicker.flickering,
-    scans.late,
-    scans.registered,
+    counts.wrapped,
+    counts.dropped,
+    tones.humming,
+    shifts.late,
+    shifts.registered,
 )
 _MOST_CORRECTIONS, _MOST_TRIALS = 24, 3
 
@@ -82,7 +79,11 @@ def _with_enough_detail(case: Case) -> Case:
     if (case.replicates.summed.all() and case.model.whole) or (finer := case.model.finer()) is case.model:
         return case
     hints = (each.lead > -CLEAR for propose in _OF_READINGS + _OF_PATTERNS for each in propose(case))
-    if case.detail_evidence > CLEAR and np.abs(case.fit.scores[case.usable]).max() < 5 and not any(hints):
+    if (
+        case.detail_evidence > CLEAR
+        and np.abs(case.fit.scores[case.usable]).max() < PROOF_SIGMAS
+        and not any(hints)
+    ):
         return case
     return case.but(model=finer)
 
@@ -96,7 +97,7 @@ def _winner(
         for propose in proposers
         for each in propose(case)
         if max(each.lead, each.direct) > 0
-        and each.case.usable.sum() >= FEWEST_PATTERNS / 2
+        and each.case.usable.sum() >= FEW
         and _name(each.case) not in rejected
     ]
     spectrum = None
@@ -136,12 +137,12 @@ def is_calm(case: Case) -> bool:
     deviations = replicates.centred(totals[:, None], np.ones(count))[:, 0]
     squares, values, spare = deviations**2, case.values[1:], count - replicates.groups.max() - 1
     variance = squares.sum() / max(spare, 1) + 1e-18
-    # Noise summed over n values strays further than this times sqrt(n) about once in 20,000 tries.
-    wander = 2.3 * math.sqrt(count * variance)
+    # How far noise may stray when it is summed (Kolmogorov).
+    wander = math.sqrt(CLEAR / 2 * count * variance)
     return bool(
-        spare >= 2 * FEWEST_PATTERNS
+        spare >= 2 * FEWEST_READINGS
         # Out of step, sums would vary about as much as values do.
-        and 4 * variance < values.var()
+        and 2 * math.sqrt(variance) < values.std()
         # Late readings begin with darkness, which stands out only from bright sums.
         and (totals[0] ** 2 > CLEAR**2 * variance or not case.model.exchangeable)
         and squares.max() < 2 * (math.log(count) + CLEAR) * variance
@@ -149,5 +150,6 @@ def is_calm(case: Case) -> bool:
         and np.abs((squares - squares.mean()).cumsum()).max() < wander * math.sqrt(2 * variance)
         and all(signals.is_toneless(each) for each in (deviations, case.values - case.values.mean()))
         # A slow detector leaks values into sums.
-        and np.abs(deviations[1 : len(values) + 1] @ values) < 4 * math.sqrt(variance * values @ values)
+        and np.abs(deviations[1 : len(values) + 1] @ values)
+        < CLEAR_SIGMAS * math.sqrt(variance * values @ values)
     )

@@ -2,8 +2,11 @@
 
 import numpy as np
 
+from spc.core.evidence import CLEAR, FEWEST_READINGS, excess_nats
 from spc.core.result import Finding
-from spc.reconstruction.judge.regression import CLEAR, Floats, median
+from spc.reconstruction.judge.regression import FAINTEST, Floats, median
+
+_BAND_SIZES = 4, 16, 64, 256
 
 
 def drift_basis(count: int, degree: int) -> Floats:
@@ -14,7 +17,7 @@ def drift_basis(count: int, degree: int) -> Floats:
 
 def detrended(series: Floats) -> Floats:
     """Less the running median, in case drift drowns the signal."""
-    parts = np.array_split(series, max(min(len(series) // 32, 16), 1))
+    parts = np.array_split(series, max(min(len(series) // (2 * FEWEST_READINGS), FEWEST_READINGS), 1))
     centres = np.cumsum([len(part) for part in parts]) - len(parts[0]) / 2
     return series - np.interp(np.arange(len(series)), centres, [median(part) for part in parts])
 
@@ -24,7 +27,7 @@ def strongest_tone(series: Floats) -> tuple[float, float]:
     size = 4 << len(series).bit_length()
     power = np.abs(np.fft.rfft(series, size)[: size // 2]) ** 2
     bands = power.reshape(1 << (len(series) // 256).bit_length(), -1)
-    floors = np.median(bands, axis=1, keepdims=True) / np.log(2) + 1e-6 * power.mean() + 1e-300
+    floors = np.median(bands, axis=1, keepdims=True) / np.log(2) + FAINTEST * power.mean() + 1e-300
     ratios = (bands / floors).ravel()
     ratios[: 4 * size // len(series)] = 0  # Anything slower is drift.
     peak = int(np.clip(ratios.argmax(), 1, len(power) - 2))
@@ -41,10 +44,10 @@ def strongest_band(series: Floats) -> tuple[float, float, float, float]:
     power = np.abs(np.fft.rfft(series)[1:]) ** 2
     totals = np.append(0, np.cumsum(power / (median(power) / np.log(2) + 1e-300)))
     best, step = (0.0, 0.0, 0.0, 0.0), np.pi / max(len(power), 1)
-    for size in (size for size in (4, 16, 64, 256) if 3 * size <= len(power)):
+    for size in (size for size in _BAND_SIZES if 2 * size < len(power)):
         means = (totals[size:] - totals[:-size]) / size
         first, height = int(means.argmax()), max(means.max(), 1)
-        nats = size * (height - 1 - np.log(height)) - np.log(len(power) / size)
+        nats = excess_nats(height, 2 * size) - np.log(len(power) / size)
         if nats > best[-1]:
             centre = (first + 1 + np.average(np.arange(size), weights=power[first : first + size])) * step
             best = centre * (first > size / 2), size * step / 4, size * (height - 1) / totals[-1], nats

@@ -5,15 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from spc.core.evidence import CLEAR, CLEAR_SIGMAS, ENOUGH, FEW, HEAVY, HINT, HINT_SIGMAS, PROOF, PROOF_SIGMAS
 from spc.core.result import Finding
 from spc.reconstruction.judge import detail, signals
 from spc.reconstruction.judge.case import EDGE_LOSS, Case, Hypothesis
 from spc.reconstruction.judge.paths import cheapest_path, unsettled
 from spc.reconstruction.judge.regression import (
-    CLEAR,
-    HEAVY,
-    HINT,
-    PROOF,
+    BULK,
+    FAINTEST,
     Flags,
     Floats,
     Indices,
@@ -21,11 +20,15 @@ from spc.reconstruction.judge.regression import (
     median,
     spread,
 )
+from spc.reconstruction.judge.scene import QUICK
 from spc.reconstruction.judge.wording import counted
 
 _REACH, _NEAR, _SLIP_REACH = 64, 8, 4
-_SCANNED = 1024
-_STRETCH = 8
+_SCANNED = ENOUGH // 2
+_NEARLY = 0.9
+"""A fine mask may pass this share of the light of the all-on one, for all that is known of it."""
+_LEAST_MARK = 1 / 3
+"""The share of the usual light, or of the usual evidence, that a marked start must have."""
 _UNTOLD = "A trigger slipped, and these patterns cannot tell which way: {readings} left out."
 
 
@@ -53,7 +56,7 @@ def _sum_costs(case: Case, lags: Indices) -> tuple[Floats, float]:
         each[case.replicates.summed[case.shown.replicates[1]]] for each in case.shown.replicates
     )
     costs = np.zeros((len(lags), len(case.shown)))
-    if len(later) < _STRETCH:
+    if len(later) < FEW:
         return costs, 0.0
     # What a mask loses at its edges goes with the mask, wherever its readings are.
     loss = case.flaw(EDGE_LOSS)
@@ -61,10 +64,10 @@ def _sum_costs(case: Case, lags: Indices) -> tuple[Floats, float]:
     known, first = np.where(case.known, case.series - lost, np.nan), case.shown.first + lags[:, None]
     sums = known.take(first, mode="clip") + known.take(first + 1, mode="clip") + 2 * lost[case.places[0]]
     squares = np.nan_to_num((sums[:, later] - sums[:, earlier]) ** 2)
-    in_order = squares[:, np.argsort(later)[: len(later) // _STRETCH * _STRETCH]]
+    in_order = squares[:, np.argsort(later)[: len(later) // FEW * FEW]]
     # In each short stretch, one of the pairings is right.
-    quietest = np.median(in_order.reshape(len(lags), -1, _STRETCH), axis=2).min(axis=0)
-    noise = max(2 * median(quietest) ** 0.5, case.step, 1e-6)
+    quietest = np.median(in_order.reshape(len(lags), -1, FEW), axis=2).min(axis=0)
+    noise = max(2 * median(quietest) ** 0.5, case.step, FAINTEST)
     # Where several pairings are as steady as the noise allows, chance must not add up to a proof.
     costs[:, later] = np.clip(squares / noise**2 / 2 - HINT, 0, HINT)
     return costs, noise
@@ -87,10 +90,14 @@ def late(case: Case) -> Iterator[Hypothesis]:
     if not model.exchangeable:
         # Darkness before the start passes for coarse detail, so a marked start may score less.
         marked &= (lags <= _NEAR) | (scans[0] > PROOF)  # or it may be luck
-        scans = np.where(marked & (scans > scans[0, 0] / 3), scans.clip(scans[0, 0]), scans)
+        scans = np.where(marked & (scans > _LEAST_MARK * scans[0, 0]), scans.clip(scans[0, 0]), scans)
     prices = _price(case, lags) - 2 * PROOF * marked
     # Where the model suits the scene badly, wrong lags differ widely by chance.
-    chance = 3 * spread(np.diff(scans[0, allowed][np.argsort(lags[allowed])])) if model.exchangeable else 0
+    chance = (
+        HINT_SIGMAS * spread(np.diff(scans[0, allowed][np.argsort(lags[allowed])]))
+        if model.exchangeable
+        else 0
+    )
     if parity.any() or not model.dense:
         prices += max(chance, CLEAR) * (lags != lags[allowed][0])
     way, best = np.unravel_index(np.where(allowed, scans - prices, -np.inf).argmax(), scans.shape)
@@ -118,7 +125,7 @@ def late_detail(case: Case) -> Iterator[Hypothesis]:
         lags = case.lags[0] + _within(case, _NEAR)
         proof = detail.back_projected(case, values_at(case, case.series, lags[:, None] + 0 * case.lags)).proof
         # Moving readings also changes which pattern gets the large ones, so a lag must stand out among lags.
-        if proof.max() > max(1, 2 * proof[0], 4 * median(abs(proof), 0.75)):
+        if proof.max() > max(1, 2 * proof[0], CLEAR_SIGMAS * spread(proof)):
             yield Hypothesis(case.retimed(lags[proof.argmax()]), CLEAR)
 
 
@@ -127,7 +134,7 @@ def _marks_start(case: Case, lags: Indices, noise: float) -> Flags:
     if (all_on := case.model.all_on) is None:
         return np.zeros(len(lags), bool)
     # What is not valid here is mostly what clipped.
-    series = np.where(case.valid, case.series, case.series.max() + 0.1 * np.ptp(case.series))
+    series = np.where(case.valid, case.series, case.series.max() + (1 - _NEARLY) * np.ptp(case.series))
     values = values_at(case, series, lags[:, None] + np.zeros(min(len(case.shown) // 2, _REACH), np.intp))
     values -= np.median(values, axis=1, keepdims=True)
     marks, others = values[:, all_on], np.sort(np.abs(np.delete(values, all_on, axis=1)))
@@ -135,13 +142,13 @@ def _marks_start(case: Case, lags: Indices, noise: float) -> Flags:
     unsigned = case.shown.paired[all_on] or case.shown.stacks[0].carries_offset
     total = median(case.series) * (1 + case.shown.paired[all_on]) * unsigned
     # A large offset hides how much light there is, so a far smaller mark needs darkness before it.
-    of_light = (total > 0.9 * marks) & ((marks > total / 3) | _starts_dark(case, lags, marks))
-    least = np.where(of_light, 0.9 * others[:, -2], 2 * others[:, -1])
+    of_light = (total > _NEARLY * marks) & ((marks > _LEAST_MARK * total) | _starts_dark(case, lags, marks))
+    least = np.where(of_light, _NEARLY * others[:, -2], 2 * others[:, -1])
     marks = marks * (case.shown.first[all_on] + lags >= 0)
     # No mask passes more light than all of the mirrors, so a mark that follows a larger one is none.
     earlier = np.where(lags < lags[:, None], marks, 0).max(axis=1)
-    least = np.maximum(least, 0.9 * earlier) - 3 * noise
-    return marks > np.maximum(least, 5 * min(noise or np.inf, case.swing + 1e-9))
+    least = np.maximum(least, _NEARLY * earlier) - HINT_SIGMAS * noise
+    return marks > np.maximum(least, PROOF_SIGMAS * min(noise or np.inf, case.swing + 1e-9))
 
 
 def _starts_dark(case: Case, lags: Indices, marks: Floats) -> Flags:
@@ -157,9 +164,12 @@ def _scan(case: Case, lags: Indices) -> Floats:
     values -= np.median(values, axis=1, keepdims=True)
     if not case.model.exchangeable:
         return HINT * case.model.falls(values)  # Neighbouring lags differ by about one standard deviation.
-    shape = regression.outline(case.values, case.usable)[1]
-    columns, variance = regression.columns[:count, :66], regression.terms[:count, -1] + median(shape) / 2
-    limit = 3 * median(np.abs(values[0]), 0.9) or np.inf
+    shape = case.model.expected
+    columns, variance = (
+        regression.columns[:count, : 1 + QUICK],
+        regression.terms[:count, -1] + median(shape) / 2,
+    )
+    limit = HINT_SIGMAS * median(np.abs(values[0]), BULK) or np.inf
     prior = np.where(np.arange(columns.shape[1]) < 2, 1e-8 / shape.max(), 1)
     influence = np.linalg.solve((columns.T / variance) @ columns + np.diag(prior), columns.T / variance)
     spare, values = np.maximum(1 - np.vecdot(columns, influence.T), 1e-9), values.clip(-limit, limit)
@@ -169,7 +179,7 @@ def _scan(case: Case, lags: Indices) -> Floats:
 
 def _without_untold(case: Case, noise: float) -> Case:
     """A lost trigger leaves one mask up for two readings. Without such a repeat, its direction is unknown."""
-    repeats = np.flatnonzero(np.abs(np.diff(case.series)) < 3 * noise)
+    repeats = np.flatnonzero(np.abs(np.diff(case.series)) < HINT_SIGMAS * noise)
     for slip in np.flatnonzero(np.diff(case.lags)) + 1:
         near = np.abs(repeats - case.places[0, slip])
         if not (near <= _NEAR).any() or (case.foreign and np.count_nonzero(near <= 2 * _REACH) > _NEAR):
@@ -193,10 +203,9 @@ def slipping(case: Case) -> Iterator[Hypothesis]:
         fit, predicted=median(case.values) + 0 * fit.widths, widths=fit.widths.clip(case.swing**2)
     )
     surprise = fit.cost(values) - anyhow.cost(values)
-    ordinary = fit.widths < 10 * median(fit.widths)
     arrived = (places >= 0) & (places < len(case.read) - 1)
     in_sums, noise = _sum_costs(case, lags)
-    costs = np.clip(surprise, -CLEAR, CLEAR) * (valid & ordinary & arrived) + in_sums
+    costs = np.clip(surprise, -CLEAR, CLEAR) * (valid & fit.ordinary & arrived) + in_sums
     costs = np.vstack([costs, np.full(count, 0.1 if case.model.dense else CLEAR)])
     head_start = np.inf if _marks_start(case, lags[:1], noise)[0] else CLEAR
     path = cheapest_path(costs, PROOF / 2 + np.log(count) / 2, head_start)

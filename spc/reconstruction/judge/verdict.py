@@ -4,25 +4,24 @@ import numpy as np
 
 from spc.acquisition import probes
 from spc.acquisition.references import References
+from spc.core.evidence import CLEAR, CLEAR_SIGMAS, FEWEST_READINGS, HARMLESS, HINT, HINT_SIGMAS, PROOF_SIGMAS
 from spc.core.measurements import Measurements
 from spc.core.recording import Recording
 from spc.core.result import Verdict
-from spc.decoders import contest
 from spc.errors import MisfitError
-from spc.reconstruction.judge import clipping, detail, queries, scans
+from spc.reconstruction.judge import clipping, detail, queries
 from spc.reconstruction.judge.case import Case
-from spc.reconstruction.judge.pictures import Pictures, rounding
-from spc.reconstruction.judge.regression import CLEAR, HINT, Flags, Floats, median, spread
-from spc.reconstruction.judge.scene import covers_frame
+from spc.reconstruction.judge.pictures import Pictures
+from spc.reconstruction.judge.regression import Flags, Floats, median, spread
+from spc.reconstruction.judge.scans import reservations, tones
+from spc.reconstruction.judge.scans.lines import Scan
+from spc.reconstruction.judge.scene import SPIKY, covers_frame
 from spc.reconstruction.measuring import is_all_on
 
-FEWEST_PATTERNS = 16
 _FEWEST_FOR_NOTHING = 48
 """With fewer values, and no measure of their noise, a real scene often leaves no evidence."""
-_PROVEN = 6.0
-"""In standard errors."""
-_MOST_UNSTEADY = 0.02
-"""The share of the values' variance by which references may differ after every correction."""
+_FAULTY = 1.5
+"""Faults too slight to be corrected may multiply the noise's variance by so much."""
 
 Ruling = tuple[Verdict, str]
 SUPPORTED: Ruling = "supported", ""
@@ -54,38 +53,37 @@ def rule(case: Case, measurements: Measurements, recording: Recording, pictures:
         ruling = _of_boxes(case, noise, measurements.offset_known)
     else:
         ruling = _of_patterns(case, noise, pictures)
-    reason = _reservation(case, recording) if ruling is SUPPORTED else None
-    # A whole set of sliding masks turns any fault into a picture, and leaves no residual to show it.
-    if ruling is SUPPORTED and not reason and case.model.sliding and not case.shown.solid:
-        trial = pictures.trial(case)
-        if contest.lead(trial.residuals[None], trial.blank[None], rounding(case)).nats < 0:
-            reason = "it predicts readings that it was not given no better than a flat one"
+    reason = _reservation(case, recording, pictures) if ruling is SUPPORTED else None
     return unchecked(reason) if reason else ruling
 
 
-def _reservation(case: Case, recording: Recording) -> str | None:
+def _reservation(case: Case, recording: Recording, pictures: Pictures) -> str | None:
     """Why the picture of an evident scene may still be wrong."""
     shown, model = case.shown, case.model
     is_aimed = (shown.solid or probes.is_aimed(recording)) and not shown.scan
-    unflagged = (recording.raw.values @ case.mixture)[recording.raw.flags == 0]
-    if (is_aimed or case.timed) and clipping.is_saturated(case, unflagged, top=True):
-        return "many readings share the highest value, as they do when the detector clips"
+    if is_aimed or case.timed:
+        unflagged = (recording.raw.values @ case.mixture)[recording.raw.flags == 0]
+        if clipping.is_saturated(case, unflagged, top=True):
+            return "many readings share the highest value, as they do when the detector clips"
     if queries.unsteady(case, recording) if is_aimed else _references_disagree(case, recording):
         return "the offset or the lamp moved while the plan was asking"
     if is_aimed:
         return None
     # Random patterns stand in for each other, and those of an ordered basis do not.
     if not (shown.solid or case.usable.all()):
-        spare = 0.33 if model.dense else 0.12 if model.exchangeable else 0.02
+        spare = 0.33 if model.dense else 0.12 if model.exchangeable else HARMLESS
         if model.expected @ (~case.usable & ~_shown_again(case, recording)) > spare * model.expected.sum():
             return "too many of the readings that matter were spoiled"
     dropped = sorted(place for each in case.findings if each.kind == "dropout" for place in each.exposures)
-    if case.timed and (np.diff(dropped) > FEWEST_PATTERNS).any():
+    if case.timed and (np.diff(dropped) > FEWEST_READINGS).any():
         return "readings dropped out again and again, which would not show among the coarse ones"
-    if shown.scan and (reason := scans.reservation(case)):
+    if shown.scan and (reason := reservations.reservation(case)):
         return reason
     if not covers_frame(shown, case.usable):
         return "the patterns miss some of the frame's coarsest shapes, as a partial scan or basis does"
+    # A whole set of sliding masks turns any fault into a picture, and leaves no residual to show it.
+    if model.sliding and not shown.solid and pictures.over_blank(case).nats < 0:
+        return "it predicts readings that it was not given no better than a flat one"
     return None
 
 
@@ -104,7 +102,7 @@ def _references_disagree(case: Case, recording: Recording) -> bool:
     if case.moving or (noise := references.variance()) is None:
         return False
     deviations = (case.values - median(case.values))[case.usable & ~is_all_on(case.shown)]
-    return bool(references.scatter()[0] > _MOST_UNSTEADY * np.mean(deviations**2) + CLEAR * noise[0])
+    return bool(references.scatter()[0] > HARMLESS * np.mean(deviations**2) + CLEAR * noise[0])
 
 
 def _beyond_noise(case: Case, deviations: Floats, noise: Floats | None) -> Ruling | None:
@@ -114,10 +112,9 @@ def _beyond_noise(case: Case, deviations: Floats, noise: Floats | None) -> Rulin
     ratio = np.mean(deviations**2 / (noise**2 + 1e-24))
     replicates = len(case.shown.replicates[0]) or np.count_nonzero(case.replicates.lit) / 2 or np.inf
     sigmas = np.log(ratio + 1e-300) / np.sqrt(2 / len(deviations) + 3 / max(replicates, CLEAR))
-    # Faults too slight to be corrected may add half the noise's variance.
-    if ratio > 1.5 and sigmas > _PROVEN - 1:
+    if ratio > _FAULTY and sigmas > PROOF_SIGMAS:
         return SUPPORTED
-    return _FAINT if ratio > 1.25 and sigmas > _PROVEN / 2 else EMPTY
+    return _FAINT if ratio > np.sqrt(_FAULTY) and sigmas > HINT_SIGMAS else EMPTY
 
 
 def _of_patterns(case: Case, noise: Floats | None, pictures: Pictures) -> Ruling:
@@ -130,20 +127,23 @@ def _of_patterns(case: Case, noise: Floats | None, pictures: Pictures) -> Ruling
         return EMPTY
     found, level = detail.back_projected(case, case.values[None]), abs(case.uniform_fit.significance(1))
     # A mask that lights more mirrors also shows a white scene, but one all-on row vouches for no other.
-    if found.proof[0] > 1 or (level > _PROVEN and (by_noise is EMPTY or all_on is None)):
+    if found.proof[0] > 1 or (level > PROOF_SIGMAS and (by_noise is EMPTY or all_on is None)):
         return SUPPORTED
     # A few huge values in an ordered basis are a scene of stripes, if the all-on mask is among them.
-    if all_on is not None and not case.model.dense and _kurtosis(np.delete(case.values, all_on)) > 10:
+    if (
+        all_on is not None
+        and not case.model.dense
+        and detail.kurtosis(np.delete(case.values, all_on)) > SPIKY
+    ):
         if abs(case.values[all_on] - median(values)) > np.ptp(values) / 4:
             return SUPPORTED if by_noise is SUPPORTED or case.detail_evidence > -1 else _FAINT
         if case.foreign:
             raise MisfitError(_MISFIT)
     if by_noise is EMPTY:
         return _FAINT if case.detail_evidence > HINT else EMPTY
-    trial = pictures.trial(case)
-    if contest.lead(trial.residuals[None], trial.blank[None], rounding(case)).least > CLEAR:
+    if pictures.over_blank(case).least > CLEAR:
         return SUPPORTED
-    if case.detail_evidence > HINT or found.plausible or level > HINT:
+    if case.detail_evidence > HINT or found.plausible or level > CLEAR_SIGMAS:
         return _FAINT
     if (ruled_out := detail.rules_out_any_scene(case, found)) and case.foreign:
         raise MisfitError(_MISFIT)
@@ -153,11 +153,11 @@ def _of_patterns(case: Case, noise: Floats | None, pictures: Pictures) -> Ruling
 
 def _of_boxes(case: Case, noise: Floats | None, offset_known: bool) -> Ruling:
     scan, values = case.shown.scan, case.values[case.usable]
-    if scan and scans.Scan(case).shows_scene():
+    if scan and Scan(tones.without_hum(case)).shows_scene():
         return SUPPORTED
     sample = queries.Sample(case)
     uniform = sample.fit(sample.model.uniform)
-    if not scan and abs(uniform.significance(1)) > _PROVEN:
+    if not scan and abs(uniform.significance(1)) > PROOF_SIGMAS:
         return SUPPORTED
     evidence = sample.fit(sample.model.regression).evidence - uniform.evidence
     noise = None if noise is None else noise[sample.chosen[case.usable]]
@@ -175,14 +175,9 @@ def _of_boxes(case: Case, noise: Floats | None, offset_known: bool) -> Ruling:
 
 
 def _is_noise(deviations: Floats, scan: bool) -> bool:
-    """Whether nothing stands out as a point does and, in a scan, the values are Gaussian."""
-    count, standard = len(deviations), (deviations - deviations.mean()) / (deviations.std() or 1)
-    jarque_bera = count / 6 * (np.mean(standard**3) ** 2 + (np.mean(standard**4) - 3) ** 2 / 4)
+    """Whether nothing stands out as a point does and, in a scan, the values have tails."""
+    count = len(deviations)
     # Within this range, a uniform distribution is the likelier one.
-    bell = np.ptp(standard) > np.sqrt(2 * np.pi * np.exp(1)) and jarque_bera < 2 * _PROVEN
+    bell = np.ptp(deviations) > np.sqrt(2 * np.pi * np.e) * deviations.std()
     points = np.abs(deviations).max() > spread(deviations) * np.sqrt(2 * (np.log(count) + CLEAR))
     return not points and (bell or not scan)
-
-
-def _kurtosis(values: Floats) -> float:
-    return float(np.mean((values - values.mean()) ** 4) / (values.var() ** 2 or 1))

@@ -4,7 +4,7 @@ import numpy as np
 
 from spc.core.result import Finding
 
-_LISTED_RUNS = 6
+MOST_LISTED = 6
 
 
 def worded(finding: Finding, late: int) -> Finding:
@@ -13,11 +13,11 @@ def worded(finding: Finding, late: int) -> Finding:
         return finding
     readings = np.array(finding.exposures) + late
     breaks = np.flatnonzero(np.diff(readings) > 1)
-    firsts, lasts = readings[np.append(0, breaks + 1)[:_LISTED_RUNS]], readings[np.append(breaks, -1)]
+    firsts, lasts = readings[np.append(0, breaks + 1)[:MOST_LISTED]], readings[np.append(breaks, -1)]
     runs = (
         f"{first}-{last}" if last > first else f"{first}" for first, last in zip(firsts, lasts, strict=False)
     )
-    more = ", ..." if len(breaks) >= _LISTED_RUNS else ""
+    more = ", ..." if len(breaks) >= MOST_LISTED else ""
     named = f"{counted(len(readings), 'reading')} ({', '.join(runs)}{more}, counting from 0)"
     return Finding(finding.kind, finding.message.format(readings=named), tuple(readings.tolist()))
 
