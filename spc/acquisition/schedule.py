@@ -45,8 +45,8 @@ class Schedule:
     the scene, and half-lit ones for a plan that asks for them, with pairs that probe the bench. After a slip
     the plan is run again on the values from before it, and goes on from there. A `limited` plan's last batch
     is cut to what fits.
-    Where there are half-lit references, a `still` scene is shown its first masks again at the end: in
-    an extension, the `first` of the whole capture, since the scene may have been moved in the pause.
+    Where there are half-lit references, a `still` scene is shown witnesses, unless the plan brings its own,
+    and its first masks again at the end: in an extension, the `first` of the whole capture, since the scene may have been moved in the pause.
     """
 
     def __init__(
@@ -101,6 +101,9 @@ class Schedule:
             yield from self._probe()
         if self._plan.referenced:
             yield from self._survey_bench()
+            if self._rechecks and not self._plan.witnessed:
+                count = witnesses.count_for(self._plan.exposures)
+                yield from self._witness(witnesses.drawn(self._rig.shape, count, 0))
             queries, patterns = self._replay(told)
         trusted, replays = 0, 0
         while patterns is not None:

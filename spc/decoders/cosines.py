@@ -51,6 +51,12 @@ def waves(length: int, count: int) -> Floats:
 
 
 @lru_cache
+def transform(length: int) -> NDArray[np.float32]:
+    """All the `waves`, which make the orthonormal DCT."""
+    return waves(length, length).astype(np.float32)
+
+
+@lru_cache
 def smoothest(shape: Shape, count: int) -> Cosines:
     vertical, horizontal = (np.arange(min(size, count)) * max(shape) / size for size in shape)
     squares = np.add.outer(vertical**2, horizontal**2).ravel()

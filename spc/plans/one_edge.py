@@ -102,20 +102,17 @@ def _two_regions(picture: Floats, light: Floats, sigma: float) -> _Regions | Non
 
 def _shading(picture: Floats) -> Floats:
     """The Gaussian beam under which most tiles have one of two levels, by a robust Gauss-Newton fit."""
-    y, x = np.meshgrid(*(np.linspace(-1, 1, side) for side in picture.shape), indexing="ij")
-    terms, light = np.stack([y, x, y * y, x * x, x * y], axis=-1), np.ones(picture.shape)
+    from spc.decoders.edges import shading
+
+    tiles, terms = picture.ravel(), shading.beam_terms((len(picture), len(picture.T)))
     levels = np.array([np.median(picture[side]) for side in _ends(picture)])
+    beam, light = np.zeros(shading.BEAM_TERMS), np.ones(len(tiles))
     for width in np.geomspace(0.3, _USUAL_TILE, 12) * (np.ptp(picture) or 1):
-        regions = np.eye(2)[(picture / light > levels.mean()).astype(int)] * light[..., None]
-        model = regions @ levels
-        weights = 1 / (1 + ((picture - model) / width) ** 2)
-        slopes = np.dstack([regions, terms * model[..., None]]) * weights[..., None]
-        step = np.linalg.lstsq(slopes.reshape(picture.size, -1), (weights * (picture - model)).ravel())[0]
-        levels, light = (
-            levels + step[:2],
-            (light * np.exp(np.clip(terms @ step[2:], -1, 1))).clip(_DIMMEST, 1 / _DIMMEST),
-        )
-    return light
+        dark = tiles / light <= levels.mean()
+        weights = 1 / (1 + ((tiles - light * np.where(dark, *levels)) / width) ** 2)
+        levels, beam = shading.refit(tiles, terms, dark, levels, beam, weights)
+        light = np.exp(terms @ beam).clip(_DIMMEST, 1 / _DIMMEST)
+    return light.reshape(picture.shape)
 
 
 def _ends(picture: Floats) -> list[np.ndarray]:

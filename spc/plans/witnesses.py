@@ -27,16 +27,17 @@ def are_witnesses(patterns: Patterns) -> bool:
     return isinstance(patterns, HadamardRows)
 
 
+def drawn(shape: Shape, count: int, seed: int) -> HadamardRows:
+    seed, rows = seeded.stream(seed, 1), next_power_of_two(shape[0] * shape[1]) - 1
+    chosen = 1 + (seeded.uniform(seed + 1, np.arange(count * bool(rows))) * rows).astype(np.uint32)
+    return HadamardRows(shape, "scrambled", seed, np.unique(chosen), coding="pair")
+
+
 class Witnesses:
     """`count` of them for one run, to be `shown` a few at a time."""
 
     def __init__(self, shape: Shape, count: int, seed: int) -> None:
-        seed, rows = seeded.stream(seed, 1), next_power_of_two(shape[0] * shape[1]) - 1
-        chosen = np.unique(
-            1 + (seeded.uniform(seed + 1, np.arange(count * bool(rows))) * rows).astype(np.uint32)
-        )
-        self._patterns = HadamardRows(shape, "scrambled", seed, chosen, coding="pair")
-        self._values = np.empty(0)
+        self._patterns, self._values = drawn(shape, count, seed), np.empty(0)
 
     def __len__(self) -> int:
         return len(self._patterns)

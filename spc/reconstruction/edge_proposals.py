@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from spc.core.evidence import FEWEST_READINGS
 from spc.core.measurements import Measurements
 from spc.core.result import MOST_MISFIT, Result
 from spc.decoders.contest import Candidate, one_fold
@@ -20,7 +21,9 @@ if TYPE_CHECKING:
 _DECISIVE = 60.0
 """The log Bayes factor against a photograph beyond which an edge is evident."""
 _PLENTY = 1 << 16
-_FEWEST_READINGS, _SMALLEST_SIDE, _MOST_WEIGHTS = 32, 12, 1 << 31
+_SMALLEST_SIDE, _MOST_WEIGHTS = 12, 1 << 31
+_QUICK_RESPONSES = MOST_RESPONSES // 16
+"""A larger fit takes longer than the general decoder that it might save."""
 _LEAST_CONTRAST = 0.1
 _TWO_LEVELS = 0.004
 """The mean square beyond two shaded levels, in contrasts, under which a picture has outlines."""
@@ -44,11 +47,11 @@ class Edges:
             fits = (edge.result.misfit or 0) <= MOST_MISFIT
             needed = _DECISIVE if edge.steps.fit.model.contrast else -1
             return edge.result if fits and (_is_aimed(edge) or self._support > needed) else None
+        if (first := self._at_first_sight) is None:
+            return None
         from spc.decoders.edges import real
 
-        first = self._at_first_sight
-        is_decisive = first is not None and real.is_decisive(first)
-        return first.result() if first and is_decisive and _has_contrast(first) else None
+        return first.result() if real.is_decisive(first) and _has_contrast(first) else None
 
     def challengers(self, plain: Candidate) -> Iterator[Candidate]:
         """The likeliest first. The `plain` picture is a start for the scene model."""
@@ -64,9 +67,9 @@ class Edges:
 
     def annotated(self, plain: Result) -> Result:
         """A picture without a boundary, with its outlines if it has two levels, and with why it has none."""
-        from spc.decoders.edges import curves
-
         if (found := self._segmentation) is not None and found.rest < _TWO_LEVELS and not plain.outlines:
+            from spc.decoders.edges import curves
+
             lines = tuple(np.vstack([line, line[:closed]]) for line, closed in curves.traced(found.cover))
             plain = replace(plain, outlines=lines)
         if not self._within_columns:
@@ -111,28 +114,39 @@ class Edges:
         (height, width), count = self._measurements.shape, len(self._measurements)
         # The cheapest fit takes on one side of the frame.
         small = count * min(height, width) <= MOST_RESPONSES and count * height * width <= _MOST_WEIGHTS
-        return small and count >= _FEWEST_READINGS and min(height, width) >= _SMALLEST_SIDE
+        return small and count >= 2 * FEWEST_READINGS and min(height, width) >= _SMALLEST_SIDE
 
     @cached_property
     def _at_first_sight(self) -> "Explained | None":
         if self._within_columns or not self._is_affordable:
             return None
+        from spc.decoders.edges import first_sight
+
+        measurements = self._measurements
+        has_boxes = first_sight.has_boxes(measurements)
+        promise = None if has_boxes else first_sight.promise(measurements, in_haste=True)
+        if not (has_boxes or promise):
+            return None
         from spc.decoders.edges import real
 
-        return real.at_first_sight(self._measurements, in_haste=True)
+        if promise is None:
+            return real.at_first_sight(measurements)
+        return real.as_promised(measurements, promise, most=_QUICK_RESPONSES)
 
     def _from_picture(self, plain: Candidate) -> "Explained | None":
         """None unless what the picture has beyond two levels may be no more than its own error."""
-        from spc.decoders.edges import real, segmentation
+        from spc.decoders.edges import segmentation
 
         self._segmentation = found = segmentation.segmented(plain.result.image)
         held = np.isfinite(plain.residuals).all(axis=0) & (self._measurements.energy > 0)
         if found is None or not held.any():
             return None
         error = float(np.mean((found.mix @ plain.residuals[:, held]) ** 2 / self._measurements.energy[held]))
-        if found.rest > min(error, _TWO_LEVELS) + _TWO_LEVELS or not real.is_affordable(
-            self._measurements, found
-        ):
+        if found.rest > min(error, _TWO_LEVELS) + _TWO_LEVELS:
+            return None
+        from spc.decoders.edges import real
+
+        if not real.is_affordable(self._measurements, found):
             return None
         return real.from_picture(self._measurements, found, goal=error)
 

@@ -65,7 +65,10 @@ def measured(shown: Shown, light: Floats, calibration: Calibration | None) -> Me
         excess = np.median(squares / (variance[later] + 1e-300)) / 0.455 if typical else 1.0
         if abs(np.log(excess + 1e-300)) / 2 < np.log(_SLACK) + 2.5 / np.sqrt(len(later) + 1):
             return Measured(np.sqrt(variance, out=variance), samples, law)
-    if grid and (found := _of_scan(grid, light[shown.first], only_proven=True)).sigma is not None:
+    found = _of_scan(grid, light[shown.first], only_proven=True) if grid else Measured()
+    # Between points that lie far apart, detail is as white as even noise is.
+    is_dense = 2 * shown.energy.sum() > np.prod(shown.stacks[0].shape)
+    if found.law is not None or (found.sigma is not None and is_dense):
         return found._replace(samples=samples)
     if not typical:
         return Measured()

@@ -10,8 +10,9 @@ from skimage import data, transform
 import spc
 from calibration import calibrate
 from drivers import FunctionRig, MockRig, TwinRig
-from spc.decoders.edges import laplace, real
+from spc.decoders.edges import laplace
 from spc.plans import Auto, Hadamard
+from spc.reconstruction.edge_proposals import Edges
 
 LETTER = 0.1 + 0.8 * np.roll(spc.scenes.letter_f((32, 32)), 1, (0, 1))
 PHOTOGRAPH = transform.resize(data.camera(), (48, 48))
@@ -113,4 +114,4 @@ def test_a_large_blurred_photograph_is_not_first_fitted_as_an_edge(monkeypatch):
     monkeypatch.setattr(
         laplace, "fit", lambda *_: pytest.fail("a fit that takes ten times the decode was begun")
     )
-    assert real.at_first_sight(spc.measure(recording, diagnose=False), in_haste=True) is None
+    assert Edges(spc.measure(recording, diagnose=False)).evident() is None

@@ -72,7 +72,8 @@ def test_sigma_follows_the_expected_light_and_not_the_count(how):
 def test_texture_is_not_taken_for_noise(name):
     scene = photograph(name, 64)
     measurements = spc.measure(scanned(MockRig(scene, 0.02)))
-    assert measurements.noise is None
+    assert measurements.noise_law is None
+    assert spc.compare(spc.reconstruct(scanned(MockRig(scene))), scene).psnr > 45
     assert (
         0.8
         < np.std(

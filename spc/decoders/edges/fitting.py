@@ -13,8 +13,9 @@ from spc.core.result import MOST_MISFIT, Result
 from spc.decoders.edges import sums
 from spc.decoders.edges.levels import Model, Problem, tame
 from spc.decoders.edges.misfit import misfit
-from spc.decoders.edges.refinements import CONVINCING, Fit, beam_light, refined
+from spc.decoders.edges.refinements import CONVINCING, Fit, refined
 from spc.decoders.edges.samples import Floats, by_column, nearest, orientation
+from spc.decoders.edges.shading import beam_light
 from spc.decoders.edges.sums import Above
 from spc.errors import InputError
 
@@ -119,7 +120,7 @@ def _decoded(method: str, estimate: Estimate) -> Decoded:
     if fit.beam is not None:
         # An offset that only the beam tells from light is too uncertain to take out of the picture.
         folded = fit.hides_offset * offset / samples.runs.mirrors.mean()
-        image = image * beam_light(fit.beam, samples.shape).T[:, :, None] + folded
+        image = image * beam_light(fit.beam, samples.shape)[:, :, None] + folded
         top, bottom = top + folded, bottom + folded
     image = image.swapaxes(0, 1) if samples.transposed else image
     ratio = misfit(problem, model, above, estimate.boundary, paper=method == "map")

@@ -15,7 +15,8 @@ from spc.decoders.edges.curves import BEND, Curves
 from spc.decoders.edges.levels import log_likelihood, predictable, tame
 from spc.decoders.edges.priors import NONE, Group, Posterior, spectra
 from spc.decoders.edges.samples import Floats
-from spc.decoders.edges.scene import BEAM_TERMS, POWERS, Scene, times_terms
+from spc.decoders.edges.scene import Scene
+from spc.decoders.edges.shading import BEAM_TERMS, POWERS, times_terms
 from spc.decoders.edges.weights import Weights
 
 _WIDEST = 1 / 12

@@ -7,7 +7,8 @@ from spc.core.result import MOST_MISFIT
 from spc.decoders.edges.laplace import Fitted, Readings
 from spc.decoders.edges.misfit import SHADING, glitches, outlier
 from spc.decoders.edges.samples import Floats
-from spc.decoders.edges.scene import Scene, surface, times_terms
+from spc.decoders.edges.scene import Scene
+from spc.decoders.edges.shading import surface, times_terms
 
 _CELLS, _SHUFFLES = 64, 8
 _MOTTLED = 0.1

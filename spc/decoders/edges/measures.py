@@ -12,7 +12,8 @@ from spc.decoders.edges.curves import SLOPE_SMOOTHING
 from spc.decoders.edges.laplace import Fitted, Readings, light_responses
 from spc.decoders.edges.priors import Group, Posterior, spectra
 from spc.decoders.edges.samples import Floats
-from spc.decoders.edges.scene import PIXEL, surface
+from spc.decoders.edges.scene import PIXEL
+from spc.decoders.edges.shading import surface
 from spc.decoders.edges.straight import line_through
 
 _BAND = 1.96
@@ -125,7 +126,7 @@ def _channels(readings: Readings, fitted: Fitted) -> tuple[Floats, Floats]:
 
 
 def _error(fitted: Fitted, lit: float | None) -> Floats:
-    """Each pixel's standard error: from the edge's place, and from a few draws of the levels and the beam.
+    """Each pixel's standard error: from the edge's place and blur, and from a few draws of the levels and the beam.
 
     If every mask has `lit` mirrors, the offset is part of the picture, and so cancels the levels' error.
     """
@@ -142,7 +143,11 @@ def _error(fitted: Fitted, lit: float | None) -> Floats:
         variance += (levels + scene.picture * surface(np.append(0, beam), shape)) ** 2 / 6
     sharp, broad = np.sqrt(scene.widths), np.sqrt(scene.widths + scene.variances)
     spread = (scene.variances * 2 * broad / (broad + sharp))[rim.nodes]
-    variance.flat[rim.pixels] += spread * (rim.cover[1] * scene.contrast.flat[rim.pixels]) ** 2
+    blur = fitted.layout.blur[0]
+    softness = fitted.posterior.covariance[blur, blur] * (rim.cover[2] / 2) ** 2
+    variance.flat[rim.pixels] += (spread * rim.cover[1] ** 2 + softness) * scene.contrast.flat[
+        rim.pixels
+    ] ** 2
     return np.sqrt(variance)
 
 

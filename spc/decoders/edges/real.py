@@ -6,34 +6,27 @@ from functools import cached_property
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
+from spc.core.evidence import ENOUGH, PROOF, TERM
 from spc.core.measurements import Measurements
 from spc.core.result import Result
 from spc.decoders.contest import Candidate
-from spc.decoders.edges import laplace, leftovers, measures, segmentation, steps
+from spc.decoders.edges import first_sight, laplace, leftovers, measures, outlining, shading, steps
 from spc.decoders.edges.curves import Curves, traced
 from spc.decoders.edges.fitting import Decoded, notes
 from spc.decoders.edges.laplace import Fitted, Readings
-from spc.decoders.edges.refinements import CONVINCING
 from spc.decoders.edges.rival import Photograph
 from spc.decoders.edges.samples import MOST_RESPONSES, Floats
-from spc.decoders.edges.scene import PIXEL, POWERS, Scene
+from spc.decoders.edges.scene import PIXEL, Scene
 from spc.decoders.edges.segmentation import Segmentation
+from spc.decoders.edges.shading import POWERS
 
-_LEGENDRE = np.sqrt([3, 3, 11.25, 9, 11.25])
-"""The terms of a `refinements` beam, over those of a scene's."""
 _DECISIVE = 0.45
 """Nats for each reading: the edge's held-out error is under 40 % of a photograph's."""
 _CHORDS, _SHARPEST_TURN = 12, np.radians(45)
 """From one such chord to the next a circle turns by 30 degrees, and a square by 45 to 90."""
-_PLENTY = 1 / 8
-"""Readings for each pixel."""
-_QUICK_RESPONSES = MOST_RESPONSES // 16
-"""A larger fit takes longer than the general decoder that it might save."""
 _SPECKS = 0.01
 """The share of a fitted region that a fragment may leave out."""
-_PROMISING = 0.82
-"""The share of a photograph's held-out error, beyond the noise, that sharpening it must reach."""
-_FEWEST_BOXES, _SHARPENINGS, _REDRAWINGS = 16, 4, 3
+_REDRAWINGS = 3
 _TOO_BROAD_TO_BE_HARD = 0.25
 """With a posterior variance beyond this, in square pixels, whole pixels look like fractions of them."""
 
@@ -90,42 +83,29 @@ class Explained:
         return replace(result, misfit=ratio, notes=notes(result.settings["vertical"], True, ratio))
 
 
-def at_first_sight(
-    measurements: Measurements, levels: tuple[float, float] | None = None, in_haste: bool = False
-) -> Explained | None:
-    """From the boxes among the patterns, or else from a photograph's mean.
-
-    None unless that is promising or, `in_haste`, unless it may be decisive.
-    """
-    solid = measurements.each(lambda stack: stack.solid)
-    if _FEWEST_BOXES <= solid.sum() < len(solid):
-        whole = steps.decoded(measurements[solid], levels)
+def at_first_sight(measurements: Measurements, levels: tuple[float, float] | None = None) -> Explained | None:
+    """From the boxes among the patterns, or else from a photograph's mean; None unless that is promising."""
+    if first_sight.has_boxes(measurements):
+        whole = steps.decoded(measurements[measurements.each(lambda stack: stack.solid)], levels)
         return from_steps(measurements, whole) if whole.fit.model.contrast else None
-    # With plenty of readings, an edge is decisive only if it leaves little but the noise that was measured.
-    is_plenty = levels is None and in_haste and len(measurements) > np.prod(measurements.shape) * _PLENTY
-    if is_plenty and measurements.noise is None:
+    promise = first_sight.promise(measurements, in_haste=False)
+    return promise and as_promised(measurements, promise, levels)
+
+
+def as_promised(
+    measurements: Measurements,
+    promise: first_sight.Promise,
+    levels: tuple[float, float] | None = None,
+    most: int = MOST_RESPONSES,
+) -> Explained | None:
+    """None if the fit falls short of the promise, or would take over `most` responses."""
+    if not is_affordable(measurements, promise.found, most):
         return None
-    photograph = Photograph(measurements)
-    if (mix := photograph.mix()) is None:
-        return None
-    picture, first = photograph.corrected(mix, np.zeros(measurements.shape))
-    noise = min(photograph.noise(mix), first / 2)
-    # Sharpened to two levels, an edge's picture predicts better at every turn. A photograph's does not.
-    for turn in range(_SHARPENINGS):
-        if (found := segmentation.segmented(picture)) is None:
-            return None
-        picture, error = photograph.corrected(mix, found.sharpened() / found.mix)
-        if turn and error - noise > _PROMISING * (first - noise):
-            return None
-    most = _QUICK_RESPONSES if in_haste else MOST_RESPONSES
-    if (found := segmentation.segmented(picture)) is None or not is_affordable(measurements, found, most):
-        return None
-    goal = min((first + noise) / 2, 2 * noise if is_plenty else np.inf)
-    goal = goal * found.mix.item() ** 2 if levels is None else np.inf
-    explained = from_picture(measurements, replace(found, mix=mix * found.mix), levels, goal)
+    goal = promise.goal if levels is None else np.inf
+    explained = from_picture(measurements, promise.found, levels, goal)
     if explained is None or explained.held_out_error > goal:
         return None
-    return replace(explained, photograph=photograph)
+    return replace(explained, photograph=promise.photograph)
 
 
 def is_affordable(measurements: Measurements, found: Segmentation, most: int = MOST_RESPONSES) -> bool:
@@ -140,13 +120,13 @@ def is_decisive(explained: Explained) -> bool:
     if scene.curves.vertical is None and any(_has_corners(line) for line, _ in traced(scene.cover)):
         return False
     if explained.photograph is None:  # Patterns that were aimed at an edge serve general decoders badly.
-        return support > 2 * CONVINCING
+        return support > PROOF
     noise = min(explained.measured_noise / explained.held_out_error, 1)
     # With many readings for each pixel of edge, others may get closer.
-    if noise < 1 / 2 and count > min(3 * len(scene.heights), scene.cover.size * _PLENTY):
+    if noise < 1 / 2 and count > min(3 * len(scene.heights), scene.cover.size * first_sight.PLENTY):
         return False
     # No decoder predicts the noise, so less is asked where that is most of what is left.
-    return support > max(5 * CONVINCING, _DECISIVE * (1 - 0.8 * noise) * min(count, 1024))
+    return support > max(2 * PROOF, _DECISIVE * (1 - 0.8 * noise) * min(count, ENOUGH / 2))
 
 
 def _has_corners(line: Floats) -> bool:
@@ -162,7 +142,7 @@ def from_picture(
     goal: float = np.inf,
 ) -> Explained | None:
     """None if the picture has no edge. See `laplace.fit` for `goal`."""
-    if (scene := segmentation.first_scene(found)) is None:
+    if (scene := outlining.first_scene(found)) is None:
         return None
     mix = found.mix
     if levels is not None:
@@ -186,7 +166,7 @@ def _finished(readings: Readings, fitted: Fitted) -> Explained:
         trial = laplace.fit(readings, redrawn)
         gain = trial.evidence - fitted.evidence
         fitted = trial if gain > 0 else fitted
-        if gain < 5 * CONVINCING and (not rounder or gain > 0):
+        if gain < 2 * PROOF and (not rounder or gain > 0):
             break
         rounder = False
     return Explained(readings, _hardened(readings, fitted))
@@ -198,7 +178,7 @@ def _redrawn(readings: Readings, fitted: Fitted, rounder: bool) -> Scene | None:
     size = np.sqrt(scene.cover.size)
     smoothing = size / 8 if rounder else min(size / 32, 3 + 6 * spread)
     cover, stray = (scene.cover, _SPECKS) if missed is None else (missed, 0)
-    again = segmentation.outlined(cover, scene.levels, scene.beam, smoothing, max(spread, rounder), stray)
+    again = outlining.outlined(cover, scene.levels, scene.beam, smoothing, max(spread, rounder), stray)
     if again is None or (again.curves.vertical is not None and again.curves.pieces == scene.curves.pieces):
         return None
     return replace(again, blur=scene.blur)
@@ -210,15 +190,13 @@ def from_steps(measurements: Measurements, whole: Decoded) -> Explained:
     assert result.boundary is not None and result.band is not None
     unit = abs(fit.model.contrast)
     readings = Readings(measurements, fit.problem.mix / unit, fit.problem.levels is not None)
-    beam = (
-        np.zeros(5) if fit.beam is None else (fit.beam / _LEGENDRE)[[1, 0, 4, 3, 2] if vertical else np.s_[:]]
-    )
+    beam = np.zeros(shading.BEAM_TERMS) if fit.beam is None else fit.beam
     scene = Scene(
         Curves.fragment(measurements.shape, result.boundary, vertical),
         result.boundary,
         gaussian_filter(np.ptp(result.band, axis=0) / 4, 2) ** 2 + 0.5,
         np.outer([fit.model.top / unit, fit.model.bottom / unit], np.eye(len(POWERS))[0]),
-        beam,
+        shading.transposed(beam) if vertical else beam,
         np.array([PIXEL, 0]),
     )
     fitted = laplace.fit(readings, scene)
@@ -244,4 +222,4 @@ def _hardened(readings: Readings, fitted: Fitted) -> Fitted:
         return fitted
     start = replace(scene, variances=scene.variances + 2 * PIXEL, blur=np.zeros(2), hard=True)
     trial = laplace.fit(readings, start)
-    return trial if trial.evidence - fitted.evidence > CONVINCING / 2 else fitted
+    return trial if trial.evidence - fitted.evidence > TERM else fitted

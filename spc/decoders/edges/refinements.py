@@ -8,14 +8,15 @@ import numpy as np
 
 from spc.decoders.edges import chain, sums
 from spc.decoders.edges.levels import Model, Problem, log_likelihood, solve
-from spc.decoders.edges.samples import Floats, Indices
+from spc.decoders.edges.samples import Floats
+from spc.decoders.edges.shading import BEAM_TERMS, LONGEST_STEP, beam_light, polynomials
 from spc.decoders.edges.sums import Above
 
 CONVINCING = 6.0
 """The log Bayes factor, 400 to one, that a refinement needs."""
 
 _SLOPES = (0.1, 3.0, 0.6)
-_BEAM_SPREAD = 0.5
+_BEAM_SPREAD = 0.3
 """The prior standard deviation of each term of the beam's logarithm."""
 _UNEVEN = 0.02
 _SLIGHT = 1 / 72
@@ -44,18 +45,6 @@ class Fit:
         table = problem.log_likelihoods(model)
         cover, fit = chain.posterior(table, problem.samples.columns, _SLOPES)
         return cls(problem, model, table, cover, fit - np.log(problem.variance(model)).sum() / 2, beam, hides)
-
-
-def across(length: int) -> Floats:
-    """The middle of each pixel, on a frame from -1 to 1."""
-    return (2 * np.arange(length) + 1) / length - 1
-
-
-def beam_light(beam: Floats, shape: tuple[int, int], columns: Indices | slice = slice(None)) -> Floats:
-    """A Gaussian beam or a slope of light: the exponential of x, y, xx, xy and yy, by (column, row)."""
-    y, x = across(shape[0]), across(shape[1])[columns, None]
-    along = beam[0] * x + beam[2] * (x * x - 1 / 3)
-    return np.exp(along + (beam[1] * y + beam[4] * (y * y - 1 / 3)) + beam[3] * x * y)
 
 
 def refined(plain: Fit) -> Fit:
@@ -110,7 +99,7 @@ def _settled(problem: Problem, model: Model, above: Above, residual: Floats) -> 
 def _beam_step(even: Problem, fit: Fit, above: Above) -> tuple[Callable[[], Fit], float, float]:
     """One Gauss-Newton step of beam, levels and offset; the nats that it promises, and the beam's cost."""
     problem, model, samples = fit.problem, fit.model, even.samples
-    beam, offset_column = np.zeros(5) if fit.beam is None else fit.beam, problem.carries_offset
+    beam, offset_column = np.zeros(BEAM_TERMS) if fit.beam is None else fit.beam, problem.carries_offset
     residual, precision = problem.residual(model, above.mean), problem.precision(model, above)
     hidden = not (even.varied or samples.offset_known) and bool(samples.unpaired.all())
     if hidden and fit.beam is None:
@@ -118,22 +107,22 @@ def _beam_step(even: Problem, fit: Fit, above: Above) -> tuple[Callable[[], Fit]
         folded = max(min(model.top, model.bottom) - abs(model.contrast) / 4, 0)
         model = Model(model.top - folded, model.bottom - folded, folded * even.total.mean(), model.noise)
         offset_column = np.ones(len(samples))
-    x, runs = across(samples.shape[1])[samples.runs.column], problem.samples.runs
+    down, across = polynomials(samples.shape[0]), polynomials(samples.shape[1])[samples.runs.column].T
     plain, first, second = sums.row_moments(
-        runs, samples.slot, fit.cover, model.contrast, model.bottom, across(samples.shape[0])
+        problem.samples.runs, samples.slot, fit.cover, model.contrast, model.bottom, down
     )
-    terms = x * plain, first, (x * x - 1 / 3) * plain, x * first, second - plain / 3
+    terms = across[1] * plain, first, across[2] * plain, across[1] * first, second
     design = np.column_stack([problem.total, above.mean, offset_column, *terms])
-    prior = np.concatenate([np.zeros(3), np.full(5, _BEAM_SPREAD**-2)])
+    prior = np.concatenate([np.zeros(3), np.full(BEAM_TERMS, _BEAM_SPREAD**-2)])
     prior[_OFFSET_TERM] = hidden / (model.contrast * even.total.mean() or 1) ** 2
     normal = design.T * precision @ design + np.diag(prior)
     gradient = design.T @ (precision * residual) - prior * np.append(np.zeros(3), beam)
     step = solve(normal, gradient)
     score, occam = step @ gradient / 2, np.linalg.slogdet(normal[3:, 3:] * _BEAM_SPREAD**2)[1] / 2
-    step /= max(2 * np.abs(step[3:]).max(), 1)
+    step /= max(np.abs(step[3:]).max() / LONGEST_STEP, 1)
 
     def stepped() -> Fit:
-        light = beam_light(beam + step[3:], samples.shape, samples.columns)
+        light = beam_light(beam + step[3:], samples.shape).T[samples.columns]
         runs = samples.runs._replace(weights=sums.weights_under(samples.runs, samples.slot, light))
         lit = Problem(replace(samples, runs=runs), even.mix, None, hidden)
         levels = model.top + step[0] + step[1], model.bottom + step[0], model.offset + step[2]

@@ -7,21 +7,16 @@ over the posterior of the heights, which keeps it smooth in them however sharp t
 """
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import ndtr
 
-from spc._support.limits import Shape
 from spc.decoders.edges.curves import Curves
 from spc.decoders.edges.samples import Floats, Indices
+from spc.decoders.edges.shading import beam_light, surface
 
-DEGREE = 4
-POWERS = np.array([(down, total - down) for total in range(DEGREE + 1) for down in range(total + 1)])
-"""The degrees, down and across, of each term of a level. Terms 1 to 5 are also those of the beam."""
-BEAM_TERMS = 5
 PIXEL = 1 / 12
 """The variance that a pixel's own width adds to an edge's."""
 
@@ -93,7 +88,7 @@ class Scene:
 
     @cached_property
     def light(self) -> Floats:
-        return np.exp(surface(np.append(0, self.beam), self.curves.shape))
+        return beam_light(self.beam, self.curves.shape)
 
     @cached_property
     def contrast(self) -> Floats:
@@ -102,24 +97,3 @@ class Scene:
     @cached_property
     def picture(self) -> Floats:
         return self.light * surface(self.levels[1], self.curves.shape) + self.contrast * self.cover
-
-
-def surface(terms: Floats, shape: Shape) -> Floats:
-    table = np.zeros((DEGREE + 1, DEGREE + 1))
-    table[*POWERS[: len(terms)].T] = terms
-    return polynomials(shape[0]) @ table @ polynomials(shape[1]).T
-
-
-def times_terms(picture: Floats, terms: slice) -> NDArray[np.float32]:
-    """The picture times each of these terms of a surface."""
-    down, across = (polynomials(length).T.astype(np.float32) for length in picture.shape)
-    pictures = down[POWERS[terms, 0], :, None] * picture.astype(np.float32)
-    pictures *= across[POWERS[terms, 1], None]
-    return pictures
-
-
-@lru_cache(8)
-def polynomials(length: int) -> Floats:
-    """Legendre's, each with a mean square of 1, shaped (length, DEGREE + 1)."""
-    values = np.polynomial.legendre.legvander((2 * np.arange(length) + 1) / length - 1, DEGREE)
-    return np.asarray(values * np.sqrt(2 * np.arange(DEGREE + 1) + 1))

@@ -51,16 +51,16 @@ def weight_above(samples: Samples, cover: Floats) -> Above:
 
 @njit(cache=True, fastmath=True)
 def row_moments(
-    runs: Runs, slot: Indices, cover: Floats, contrast: float, bottom: float, rows: Floats
+    runs: Runs, slot: Indices, cover: Floats, contrast: float, bottom: float, down: Floats
 ) -> Floats:
-    """What each run reads from the scene times 1, `rows` and their squares, shaped (3, runs)."""
+    """What each run reads from the scene times each of the first three polynomials `down` it, shaped (3, runs)."""
     moments = np.zeros((3, len(slot)))
     for i in range(len(slot)):
         plain = first = second = 0.0
         for k in range(runs.length[i]):
             row = runs.top[i] + k
             light = runs.weights[runs.start[i] + k] * (bottom + contrast * cover[slot[i], row])
-            plain, first, second = plain + light, first + light * rows[row], second + light * rows[row] ** 2
+            plain, first, second = plain + light, first + light * down[row, 1], second + light * down[row, 2]
         moments[0, i], moments[1, i], moments[2, i] = plain, first, second
     return moments
 

@@ -8,7 +8,11 @@ from numba.extending import register_jitable
 
 from spc._support.compiling import njit
 from spc._support.limits import Shape
+from spc.decoders import cosines
 from spc.decoders.imaging.prior import Images, Prior, Singles
+
+_SHORT = 64
+"""Up to this length, a product with a matrix of cosines is quicker than the fast transform."""
 
 
 class Orthonormal(Prior):
@@ -48,12 +52,13 @@ class Cosines(Orthonormal):
     basis = "dct"
 
     def soften(self, images: Images, thresholds: Singles) -> Images:
+        if max(images.shape[1:]) <= _SHORT:
+            down, across = (cosines.transform(length) for length in images.shape[1:])
+            return down @ _soften_detail(down.T @ images @ across, thresholds) @ across.T
         from scipy import fft
 
         spectra = fft.dctn(images, axes=(1, 2), norm="ortho", overwrite_x=True)
-        softened = _soften(spectra, thresholds)
-        softened[:, 0, 0] = spectra[:, 0, 0]
-        return fft.idctn(softened, axes=(1, 2), norm="ortho", overwrite_x=True)
+        return fft.idctn(_soften_detail(spectra, thresholds), axes=(1, 2), norm="ortho", overwrite_x=True)
 
 
 class Haar(Orthonormal):
@@ -72,6 +77,12 @@ class Haar(Orthonormal):
         _split(images, thresholds, coarse)
         _add_coarse(self.soften(coarse, thresholds), images)
         return np.ascontiguousarray(images[:, :height, :width])
+
+
+def _soften_detail(spectra: Images, thresholds: Singles) -> Images:
+    softened = _soften(spectra, thresholds)
+    softened[:, 0, 0] = spectra[:, 0, 0]
+    return softened
 
 
 def _soften(coefficients: Images, thresholds: Singles) -> Images:

@@ -49,6 +49,11 @@ class HoldOut:
         sizes = np.abs(self.whole.errors(self.whole.uniform_pictures()))
         return HINT_SIGMAS * np.median(sizes, axis=1) + _ROUNDING**0.5
 
+    @property
+    def holds_weak_rows(self) -> bool:
+        """Whether the held readings vary far less than the others, as an ordinary scene's finest do."""
+        return bool((2 * self.variance < self.overall_errors(self.problem.uniform_pictures())).any())
+
     def errors(self, images: Images) -> Singles:
         """Each channel's mean squared error on the held readings."""
         squares = np.square(self.problem.errors(images)).reshape(self._held.shape)

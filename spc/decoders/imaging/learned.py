@@ -34,23 +34,21 @@ def decode(measurements: Measurements) -> Result:
 def contested(test: HoldOut, start: Images, recipe: Recipe) -> tuple[Images, Images] | None:
     """The network's pictures with and without the held readings; None if the convex `start` predicts better.
 
-    The network is the incumbent, as it is the best on average.
+    The network is the incumbent, as it is the best on average. But where detail is left to invent and it
+    predicts no better than a blank picture, it has to win.
     """
     if not suits(test.whole.shape, test.channels):
         return None
     trial = _improved(test.problem, start, loop.ROUGH, recipe.noise, recipe.nonnegative)
-    if test.lead(start, trial).wins and _is_fair(test, trial, recipe):
-        return None
+    lead, over_blank = test.lead(start, trial), test.lead(trial, test.problem.uniform_pictures())
+    # A forecast of rows that are far weaker than the rest favours whichever picture invents least.
+    if over_blank.wins or not (test.is_forecast and test.holds_weak_rows):
+        if test.whole.rate < 1 and over_blank.nats < 0 and not lead.loses:
+            return None
+        # A local prior leaves cells flat if no pattern sees inside them, and so no reading can fault it.
+        if lead.wins and (not recipe.prior.local or _sees_inside_cells(test.whole)):
+            return None
     return _finished(test, trial, recipe), trial
-
-
-def _is_fair(test: HoldOut, trial: Images, recipe: Recipe) -> bool:
-    """Whether the held readings can show which picture is better at what was never measured."""
-    # A forecast of rows that are mostly 0 favours whichever picture invents least.
-    if test.is_forecast and not test.lead(trial, test.problem.uniform_pictures()).wins:
-        return False
-    # A local prior leaves cells flat if no pattern sees inside them, and so no reading can fault it.
-    return not recipe.prior.local or _sees_inside_cells(test.whole)
 
 
 def _unopposed(test: HoldOut, start: Images, recipe: Recipe) -> tuple[Images, Images]:

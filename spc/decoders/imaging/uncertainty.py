@@ -1,33 +1,25 @@
 """How far each pixel of a picture is likely to be from the scene.
 
-Held-out readings give the error's size twice over: by how badly they were predicted, and by how far the
-picture moved when it was given them (the jackknife). Both are blind where the patterns are, so what the
-patterns would miss of a scene like this one is added.
+The error's size comes from `error_model`, and is spread over the places where the picture is busy. Coarse
+shapes that the patterns are blind to are added everywhere.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spc.core import psf
 from spc.core.measurements import Floats, Measurements
 from spc.decoders.contest import FOLDS, one_fold
-from spc.decoders.imaging import conjugate_gradients, frames
+from spc.decoders.imaging import conjugate_gradients, error_model, frames
+from spc.decoders.imaging.error_model import Conditions, Signs, Squares
 from spc.decoders.imaging.forecast import Recipe, coarse_to_fine, forecast
 from spc.decoders.imaging.prior import Images, Singles
 from spc.decoders.imaging.problem import Problem
 
-# These are fitted to the errors of simulated captures of photographs and targets.
-_NETWORK_SCALE, _CONVEX_SCALE, _JACKKNIFE = 1.85, 2.6, 2 / 3
-"""The variance is a scale times a geometric mean, in which the jackknife has this weight."""
-_LEAST_LEFT = 0.2
-"""The share of the held-out error that counts however much of it the noise and the jackknife explain."""
-_PLAIN = 0.6
-"""The share of it that counts in any case, of what is well above the noise."""
-_BEYOND = 10.0
-"""Detail fades, so the rows beyond an ordered basis count as this many times the rows that were read."""
-_HIDDEN = 1.8
-"""The error that a blur hides, over what it shows, for each square pixel of its variance."""
 _VISIBLE = 6.0
 """Held rows vouch for detail that they read at no less than one in this many of its strength."""
 _CALM, _POWER = 0.1, 0.7
@@ -45,7 +37,7 @@ class Uncertainty:
     trials:     the pictures that were made without the held readings, a fold at a time.
     residuals:  theirs, shaped (channels, readings); NaN for those never held out.
     recipe:     for the `forecast` that replaces both on coarse-to-fine patterns, if it is yet to be made.
-    by_network: whether the pictures are the network's, which move further than a convex prior's.
+    by_network: whether the pictures are the network's.
     """
 
     measurements: Measurements
@@ -58,78 +50,106 @@ class Uncertainty:
 
     def __call__(self, image: Floats) -> Floats:
         problem = Problem(self.measurements, local=True)
-        lattice, unit = problem.lattice, problem.unit[:, None, None]
-        pictures = lattice.from_frame(np.moveaxis(np.atleast_3d(self.image), -1, 0) / unit).astype(np.float32)
-        flat = self.measurements.flat
-        flat = np.ones(self.measurements.shape) if flat is None or not flat.any() else flat
-        light = lattice.from_frame(flat[None].astype(np.float32))[0]
-        size, held = self._tested(problem, pictures, light)
-        if is_ordered := coarse_to_fine(problem):
-            size = size * min(_BEYOND * problem.rate, 1)
-        size = _within_bounds(size, problem, pictures, self._noise(problem))
-        if self.measurements.psf is not None:  # Held readings see the error only through the blur.
-            size = size * (1 + _HIDDEN * psf.variance(self.measurements.psf))
-        # Held rows of a coarse-to-fine basis say nothing of the detail beyond them.
-        held = np.repeat([held & (not is_ordered), held], 2, axis=0)
+        light = self._light(problem)
         radius = max(round(0.7 / problem.rate**0.5), 1)  # of what the readings resolve
         variances = []
-        for picture, tested in zip(pictures, size, strict=True):
-            fine, coarse = _blind_spots(problem, picture, light, held)
-            variance = (tested + fine) * _activity(picture, radius) + coarse
+        for picture, signs, coarse in self.examined(problem):
+            if signs is None:
+                size = self._untested(problem)[len(variances)]
+            else:
+                size = error_model.mean_square(signs)
+            variance = size * _activity(picture, radius) + coarse
             # Where the light is dim more is left unknown, but a pixel is still like the rest of the scene.
             variances.append(np.minimum(variance / (light**2 + 1e-12), np.maximum(variance, picture.var())))
-        spread = frames.picture(np.sqrt(lattice.to_frame(np.array(variances))) * unit)
-        return np.hypot(spread, image - self.image)
+        spread = np.sqrt(problem.lattice.to_frame(np.array(variances))) * problem.unit[:, None, None]
+        return np.hypot(frames.picture(spread), image - self.image)
 
-    def _tested(self, problem: Problem, pictures: Images, light: Singles) -> tuple[Floats, np.ndarray]:
-        """Each channel's mean squared error as the held-out readings show it, and which those are."""
-        trials, residuals = self.trials, self.residuals
-        if self.recipe and (found := forecast(problem, self.recipe)):
+    def examined(self, problem: Problem) -> Iterator[tuple[Singles, Signs | None, float]]:
+        """Each channel's picture, the signs of its error if readings were held out, and its coarse variance."""
+        layers = np.moveaxis(np.atleast_3d(self.image), -1, 0) / problem.unit[:, None, None]
+        pictures, light = problem.lattice.from_frame(layers).astype(np.float32), self._light(problem)
+        trials, residuals, is_ordered = self.trials, self.residuals, coarse_to_fine(problem)
+        if is_ordered and self.recipe and (found := forecast(problem, self.recipe)):
             trials, residuals = found[1], found[0].residuals(found[1])
         if trials is None or residuals is None or not np.isfinite(residuals).any():
-            spread = np.square(problem.errors(problem.uniform_pictures())).mean(axis=1)
-            return _UNTESTED * spread * (problem.rate < 1), np.arange(problem.data.shape[1]) % FOLDS == 1
-        folds = trials.reshape(-1, *pictures.shape)
-        moved = np.mean([np.var((fold - pictures) * light, axis=(1, 2)) for fold in folds], axis=0)
-        # From the mean size, as one held row that matches the scene would swamp the mean square.
-        missed = np.pi / 2 * np.nanmean(np.abs(residuals), axis=1, dtype=float) ** 2
-        noise = self._noise(problem) ** 2
-        left = np.maximum(missed - moved - noise, _LEAST_LEFT * missed)
-        scale = _NETWORK_SCALE if self.by_network else _CONVEX_SCALE
-        size = scale * moved**_JACKKNIFE * left ** (1 - _JACKKNIFE)
-        # A picture that predicts little hardly moves, and then the readings that it missed tell best.
-        return np.maximum(size, _PLAIN * (left - noise)), one_fold(residuals[:1])
+            held = np.arange(problem.data.shape[1]) % FOLDS == 1
+            for picture in pictures:
+                yield picture, None, _blind_spots(problem, picture, light, held, is_ordered).coarse
+            return
+        moved = np.var((trials.reshape(-1, *pictures.shape) - pictures) * light, axis=(2, 3)).mean(axis=0)
+        left, noise = np.square(problem.forward(pictures) - problem.data).mean(axis=1), self._noise(problem)
+        blur = 0.0 if self.measurements.psf is None else psf.variance(self.measurements.psf)
+        for channel, picture in enumerate(pictures):
+            blind = _blind_spots(problem, picture, light, one_fold(residuals[:1]), is_ordered)
+            sizes = np.abs(residuals[channel, np.isfinite(residuals[channel])], dtype=float)
+            steps = _steps(picture) * light
+            squares = Squares(
+                moved=moved[channel],
+                missed=np.mean(sizes**2),
+                usually_missed=np.mean(sizes) ** 2,
+                mostly_missed=np.median(sizes) ** 2,
+                noise=noise[channel] ** 2,
+                left=left[channel],
+                detail=np.mean((light * (picture - picture.mean())) ** 2),
+                span=np.ptp(picture) ** 2 * np.mean(light**2),
+                steps=np.mean(steps**2),
+                bends=np.mean((_steps(steps[0])[0] + _steps(steps[1])[1]) ** 2),
+                invented=blind.invented,
+                unseen_steps=blind.unseen_steps,
+                blind_steps=blind.steps,
+            )
+            conditions = Conditions(
+                log_rate=np.log(problem.rate),
+                log_gain=np.log(problem.gain / max(problem.rate, 1)),
+                unseen=blind.unseen,
+                sparsity=np.mean(np.abs(steps)) ** 2 / (squares.steps + 1e-30),
+                blur=blur,
+                is_ordered=is_ordered,
+                is_scan=problem.lattice.only_boxes,
+                knows_noise=problem.noise is not None,
+                by_network=self.by_network,
+            )
+            yield picture, Signs(squares, conditions), blind.coarse
+
+    def _light(self, problem: Problem) -> Singles:
+        flat = self.measurements.flat
+        flat = np.ones(self.measurements.shape) if flat is None or not flat.any() else flat
+        return problem.lattice.from_frame(flat[None].astype(np.float32))[0]
+
+    def _untested(self, problem: Problem) -> Floats:
+        spread = np.square(problem.errors(problem.uniform_pictures())).mean(axis=1)
+        return np.maximum(_UNTESTED * spread * (problem.rate < 1), self._noise(problem) ** 2)
 
     def _noise(self, problem: Problem) -> Floats:
         """Held-out pixels of a scan are missed for their detail, so there the smooth parts tell better."""
-        if not all(stack.solid for stack in self.measurements.patterns) or problem.rate < 1:
+        if not problem.lattice.only_boxes or problem.rate < 1:
             return self.noise.astype(float)
         return np.median(self.measurements.sigma / problem.norms[:, None], axis=0) / problem.unit
 
 
-def _within_bounds(size: Floats, problem: Problem, pictures: Images, noise: Floats) -> Floats:
-    """Noise that is not in the residuals is in the picture, and so is all that they hold beyond the noise.
+class _Blind(NamedTuple):
+    """As in `Squares` and `Conditions`. `coarse` is the variance of coarse shapes that no reading would show."""
 
-    A whole orthogonal basis leaves no error but those two.
-    """
-    residual = np.square(problem.forward(pictures) - problem.data).mean(axis=1)
-    least = 0.5 * np.abs(noise**2 - residual) * min(problem.rate, 1 / problem.rate)
-    least = np.where(residual < 1e-3 * noise**2, 2 * least, least)
-    is_whole = problem.rate >= 1 and problem.gain < 1.5 * problem.rate
-    return np.clip(size, least, np.maximum(noise**2, residual) if is_whole else np.inf)
+    invented: float
+    unseen: float
+    unseen_steps: float
+    steps: float
+    coarse: float
 
 
-def _blind_spots(problem: Problem, picture: Singles, light: Singles, held: np.ndarray) -> tuple[float, float]:
-    """The variance of fine and of coarse features that neither the kept nor the held readings would show.
-
-    `held` has a row for each of two fine probes and two coarse ones.
-    """
-    padded = np.pad(picture, 1, "edge")
-    steps = padded[2:, 1:-1] - picture, padded[1:-1, 2:] - picture
+def _blind_spots(
+    problem: Problem, picture: Singles, light: Singles, held: NDArray[np.bool_], is_ordered: bool
+) -> _Blind:
+    """What the readings miss of a few probes: the picture, noise, its steps both ways, and two ramps."""
+    noise = np.random.default_rng(0).standard_normal(problem.shape) * np.sqrt(_activity(picture, 1))
     down, across = (np.cos(np.pi * (np.arange(side) + 0.5) / side) for side in problem.shape)
     ramps = np.broadcast_arrays(down[:, None], across)
-    probes = np.array([*steps, *ramps], np.float32)
-    kept, damping = np.float32(1) * ~held, np.full(len(probes), _DAMPING)
+    probes = np.array([picture - picture.mean(), noise, *_steps(picture), *ramps], np.float32)
+    of_steps, of_ramps = np.s_[2:4], np.s_[4:]
+    # Held rows of a coarse-to-fine basis say nothing of the detail beyond them.
+    without = np.zeros((len(probes), len(held)), bool)
+    without[of_steps], without[of_ramps] = held & (not is_ordered), held
+    kept, damping = np.float32(1) * ~without, np.full(len(probes), _DAMPING)
 
     def forward(images: Images) -> Singles:
         return problem.forward(images) * kept
@@ -139,13 +159,18 @@ def _blind_spots(problem: Problem, picture: Singles, light: Singles, held: np.nd
     )
     missed = np.square((probes - seen) * light).mean(axis=(1, 2))
     # Held rows of a whole basis see all that the others miss, and those of random patterns a fair sample.
-    shown = np.square(problem.forward(probes - seen)).sum(axis=1, where=held) / held.sum(axis=1).clip(1)
+    shown = np.square(problem.forward(probes - seen)).sum(axis=1, where=without) / without.sum(axis=1).clip(1)
     blind = np.maximum(missed - _VISIBLE * shown, 0)
-    sizes, variance = np.square(probes * light).mean(axis=(1, 2)) + 1e-30, picture.var() + 1e-30
-    # A prior can guess the edges of large shapes, but not shapes that are themselves near the limit.
-    fineness = min(sizes[:2].mean() / variance, 1)
-    share = min(np.mean(blind[2:] / sizes[2:]), 0.9)
-    return float(1.5 * blind[:2].mean() * fineness**2), float(variance * 2 * share**2 / (1 - share))
+    sizes = np.square(probes * light).mean(axis=(1, 2)) + 1e-30
+    share = min(np.mean(blind[of_ramps] / sizes[of_ramps]), 0.9)
+    coarse = float(picture.var() * 2 * share**2 / (1 - share))
+    return _Blind(missed[0], missed[1] / sizes[1], missed[of_steps].mean(), blind[of_steps].mean(), coarse)
+
+
+def _steps(picture: Singles) -> Images:
+    """To the next pixel down and across."""
+    padded = np.pad(picture, 1, "edge")
+    return np.array([padded[2:, 1:-1] - picture, padded[1:-1, 2:] - picture])
 
 
 def _activity(picture: Singles, radius: int) -> Singles:

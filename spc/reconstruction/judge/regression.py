@@ -27,7 +27,7 @@ _OUTLIER_SHARE, _OUTLIER_WIDTH = 1e-4, 3.0
 """Outliers are rare, and lie anywhere on the scale of the readings, which is 1."""
 _NOISY = 0.3
 """The share of a usual value's variance that is taken to be noise, until it is fitted."""
-_MOST_STEPS, _SMALL = 15, 32
+_MOST_STEPS, _SETTLED, _SMALL = 15, 0.3, 32
 FAR = 10.0
 """What is so many times beyond the usual is of another kind, as the all-on mask is."""
 
@@ -117,7 +117,7 @@ class Regression:
             scores = np.where(usable, np.log(density(left, variance, self.tail) + outlying), unused)
             occam = np.sum(np.log(prior / root.diagonal() ** 2) + coefficients**2 / prior)
             before, evidence = evidence, float(scores.sum() - occam / 2)
-            if abs(evidence - before) < (1 + len(values) / ENOUGH) / 2:
+            if abs(evidence - before) < _SETTLED + 1e-4 * len(values):
                 break
             parts = variances.refit(parts, self.terms + 1e-30, weights * left**2, valid * spare, 1e-40)
             fitted = np.sum(1 - np.vecdot(root.T, root.T)[self.free :] / prior[self.free :])
