@@ -53,11 +53,8 @@ class Uncertainty:
         light = self._light(problem)
         radius = max(round(0.7 / problem.rate**0.5), 1)  # of what the readings resolve
         variances = []
-        for picture, signs, coarse in self.examined(problem):
-            if signs is None:
-                size = self._untested(problem)[len(variances)]
-            else:
-                size = error_model.mean_square(signs)
+        for channel, (picture, signs, coarse) in enumerate(self.examined(problem)):
+            size = error_model.mean_square(signs) if signs else self._untested(problem)[channel]
             variance = size * _activity(picture, radius) + coarse
             # Where the light is dim more is left unknown, but a pixel is still like the rest of the scene.
             variances.append(np.minimum(variance / (light**2 + 1e-12), np.maximum(variance, picture.var())))
@@ -92,7 +89,7 @@ class Uncertainty:
                 left=left[channel],
                 detail=np.mean((light * (picture - picture.mean())) ** 2),
                 span=np.ptp(picture) ** 2 * np.mean(light**2),
-                steps=np.mean(steps**2),
+                steps=float(np.mean(steps**2)),
                 bends=np.mean((_steps(steps[0])[0] + _steps(steps[1])[1]) ** 2),
                 invented=blind.invented,
                 unseen_steps=blind.unseen_steps,

@@ -178,6 +178,6 @@ def _is_noise(deviations: Floats, scan: bool) -> bool:
     """Whether nothing stands out as a point does and, in a scan, the values have tails."""
     count = len(deviations)
     # Within this range, a uniform distribution is the likelier one.
-    bell = np.ptp(deviations) > np.sqrt(2 * np.pi * np.e) * deviations.std()
+    bell = np.ptp(deviations) > np.sqrt(2 * np.pi * np.exp(1)) * deviations.std()
     points = np.abs(deviations).max() > spread(deviations) * np.sqrt(2 * (np.log(count) + CLEAR))
     return not points and (bell or not scan)

@@ -93,7 +93,8 @@ def misregistration(picture: Floats) -> tuple[float, bool]:
     whole = int(np.median(path))
     # A checkerboard is its own neighbour either way, and oblique fringes are a period away.
     for rival in (0, -whole) if whole else ():
-        if not contest.lead(*((moved(each) - around).reshape(1, -1) for each in (whole, rival))).wins:
+        own, other = ((moved(each) - around).reshape(1, -1) for each in (whole, rival))
+        if not contest.lead(own, other).wins:
             return 0.0, True
     # What is left, from how each row's misfit follows the slope along it (Lucas and Kanade).
     misfit = moved(whole) - around
