@@ -21,8 +21,8 @@ from spc.decoders.imaging.uncertainty import Uncertainty
 from training import targets
 from training.crops import Crops
 
-_MIXED, _CAPTURES = 6000, 8400
-"""The first captures are of all kinds of scene, and the rest of whole photographs."""
+_PHOTOGRAPHS, _COARSE_BASES = range(6000, 8400), range(8400, 9600)
+"""Seeds for two cases that are common in labs and rare among the others."""
 _SIDES = {24: 8, 32: 40, 40: 8, 48: 14, 64: 18, 96: 4, 128: 6, 192: 1, 256: 1}
 """In percent. Small frames are quicker, and the model is never told the size."""
 _UNITS, _NETWORKS, _DECAY, _STEPS = 40, 6, 1.0, 500
@@ -51,6 +51,15 @@ def _photograph(photos, side, rng):
     whole = _crops(photos).photos[rng.integers(len(_crops(photos).photos))] / 255
     image = cv2.resize(np.rot90(whole, rng.integers(4)), (side, side), interpolation=cv2.INTER_AREA)
     return gaussian_filter(image, rng.choice([0, 0.4]))
+
+
+def _coarse_basis(seen, noise, rng):
+    """All the rows of a grid that is two or four times coarser, which see nothing inside its cells."""
+    rig = drivers.MockRig(seen, seed=int(rng.integers(1 << 30)), bench={"read_noise": noise, "white": 1})
+    side = 1 << (len(seen) - 1).bit_length()
+    return spc.capture(
+        rig, spc.plans.Hadamard(min(side**2 // rng.choice([4, 4, 4, 16]), seen.size), "sequency")
+    )
 
 
 def _recording(seen, noise, rng):
@@ -103,11 +112,12 @@ def decoded(photos, seed):
     rng = np.random.default_rng([seed, 1])
     side = int(rng.choice(list(_SIDES), p=np.array([*_SIDES.values()]) / 100))
     dark, bright = rng.choice([(0, 1), (0.1, 0.9), (0.4, 0.8)])
-    scene = dark + (bright - dark) * (_scene if seed < _MIXED else _photograph)(photos, side, rng)
+    scene = dark + (bright - dark) * (_photograph if seed in _PHOTOGRAPHS else _scene)(photos, side, rng)
     blur = rng.uniform(0.5, 2.5) * (rng.random() < 0.1)
     noise = side / 32 * np.exp(rng.uniform(-4.5, 1)) * (rng.random() < 0.92)
     try:
-        measurements = spc.measure(_recording(gaussian_filter(scene, blur), noise, rng))
+        record = _coarse_basis if seed in _COARSE_BASES else _recording
+        measurements = spc.measure(record(gaussian_filter(scene, blur), noise, rng))
     except spc.SpcError:
         return None
     if measurements.verdict == "empty" or not np.ptp(scene):
@@ -169,7 +179,7 @@ def save(network):
 
 
 def main(photos):
-    found = run_each(partial(_simulated, photos), range(_CAPTURES))
+    found = run_each(partial(_simulated, photos), range(_COARSE_BASES.stop))
     save(fitted(np.array([each for each in found if each])))
 
 

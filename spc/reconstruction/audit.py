@@ -71,6 +71,10 @@ def audited(result: Result, measurements: Measurements) -> Result:
     return _with_verdict(result, measurements, reason)
 
 
+def passes(image: Floats, measurements: Measurements) -> bool:
+    return _failure(image, measurements) is None
+
+
 def _is_two_regions(result: Result) -> bool:
     return result.boundary is not None or result.method == "outlines"
 

@@ -8,7 +8,7 @@ from spc.core.evidence import CLEAR
 from spc.core.measurements import Floats, Measurements
 from spc.core.result import MOST_MISFIT, Result
 from spc.decoders import contest
-from spc.reconstruction.audit import audit
+from spc.reconstruction.audit import audit, passes
 from spc.reconstruction.edge_proposals import Edges
 
 _NEGLIGIBLE = 3e-4
@@ -46,7 +46,9 @@ def _edge_or_picture(measurements: Measurements) -> Result:
 
     plain = general.entered(measurements)
     for edge in edges.challengers(plain):
-        if _beats(edge, plain, measurements):
+        if _beats(edge, plain, measurements) and (
+            passes(edge.result.image, measurements) or not passes(plain.result.image, measurements)
+        ):
             return edge.result if edge.result.boundary is not None else edges.annotated(edge.result)
     return edges.annotated(_witnessed(plain.result, measurements))
 
@@ -68,14 +70,14 @@ def _witnessed(plain: Result, measurements: Measurements) -> Result:
 
 
 def _explains_all(result: Result, measurements: Measurements) -> bool:
-    """Where the noise was not measured, the decoder's own search of its residuals has to do."""
+    """Where the noise was not measured, a boundary's own search of its residuals has to do."""
     if (result.misfit or 0) > MOST_MISFIT:
         return False
     # Under heavy shot noise, two regions fit any faint picture about as well as the noise allows.
     if measurements.noise_law is not None:
         return False
     if (sigma := _sigma(measurements)) is None:
-        return True
+        return result.boundary is not None or passes(result.image, measurements)
     # A scan of nothing but fine detail has no smooth parts, and takes all of it for noise.
     if measurements.noise is None and not np.ptp(result.image):
         return False

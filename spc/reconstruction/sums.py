@@ -46,7 +46,7 @@ class Summing:
             return np.asarray(pictures, float).reshape(len(values), -1)
 
         wanted = np.ascontiguousarray(weights.reshape(-1, weights.shape[2]).T)
-        damping = np.full(len(wanted), 1 / (_TRUST**2 * squares.mean() + 1e-300))
+        damping = np.full(len(wanted), 1 / (_TRUST**2 * squares.mean() + (1e-9 * rows.min()) ** 2))
         shares, rest, _ = conjugate_gradients.solve(painted, read, wanted, damping, _TOLERANCE, _ITERATIONS)
         shares = (shares / rows).T
         noise = np.sum(np.square(shares * sigma), axis=0)

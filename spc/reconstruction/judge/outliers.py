@@ -80,7 +80,9 @@ def without_outliers(case: Case, pictures: Pictures) -> tuple[Case, float]:
         before, other = _dropped(case, guilty), _dropped(case, np.union1d(guilty, group))
         if other.usable.sum() == before.usable.sum():
             continue
-        if not _leaves_scene(case, other) or _follow_the_scene(case, before.usable & ~other.usable):
+        if _follow_the_scene(case, before.usable & ~other.usable):
+            continue
+        if not (_leaves_scene(case, other) or pictures.witnessed_lead(other, before).edges_ahead):
             continue
         lead = pictures.lead(other, before)
         if lead.wins:
@@ -102,9 +104,9 @@ def _follow_the_scene(case: Case, suspects: Flags) -> bool:
 
 def _leaves_scene(case: Case, other: Case) -> bool:
     """A scene of nothing but stripes is a few huge values, and explaining those away always seems to help."""
-    if case.model.dense or _detail(other) > _detail(case) / 2:
-        return True
-    return other.detail_evidence > CLEAR and other.values[other.usable].std() > case.step
+    return case.model.dense or (
+        other.detail_evidence > CLEAR and other.values[other.usable].std() > case.step
+    )
 
 
 def _detail(case: Case) -> float:
@@ -156,11 +158,9 @@ def with_pairs_mended(case: Case, clipped: Flags, corrected: Floats, pictures: P
     other = _rebuilt(case, wrong, restored)
     message = "Dropout: mask and complement do not add up for {readings}; left out."
     other = other.without("dropout", message, case.places[:, wrong == _UNCLEAR].ravel())
-    if (
-        strays.any()
-        and case.model.whole
-        and (not _leaves_scene(case, other) or _loses(other, case, pictures))
-    ):
+    # The sums speak against these readings, so it is enough that most of the detail stays.
+    keeps_scene = not strays.any() or _detail(other) > _detail(case) / 2 or _leaves_scene(case, other)
+    if strays.any() and case.model.whole and (not keeps_scene or _loses(other, case, pictures)):
         return _rebuilt(case, np.where(restored, ends[1], _NEITHER), restored)
     return other
 

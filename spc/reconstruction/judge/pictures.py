@@ -10,6 +10,7 @@ from spc.core.evidence import HINT
 from spc.core.measurements import Measurements
 from spc.core.patterns import picked
 from spc.decoders import contest
+from spc.plans.witnesses import are_witnesses
 from spc.reconstruction.judge.case import EDGE_LOSS, Case, Hypothesis
 from spc.reconstruction.judge.flaws import Lamp
 from spc.reconstruction.judge.regression import ROUNDING, Flags, Floats, Indices
@@ -59,6 +60,17 @@ class Pictures:
         # Under an ordered basis, edge loss spoils only a few pixels, and no scene has just those.
         is_loss = other.flaw(EDGE_LOSS) and not case.flaw(EDGE_LOSS)
         return lead.nats > 0 if is_loss and hypothesis.stand_in > len(case.shown) / 4 else lead.wins
+
+    def witnessed_lead(self, challenger: Case, incumbent: Case) -> contest.Lead:
+        """The same on any witnesses, which see a grating that only one of the plan's patterns does."""
+        probes = incumbent.replicates.probes
+        if not len(probes) or not (chosen := probes.each(are_witnesses)).any():
+            return contest.Lead(0.0, 0.0)
+        places = incumbent.replicate_places[:, incumbent.replicates.own.stop + np.flatnonzero(chosen)]
+        values = np.subtract(*incumbent.series[places])
+        pictures = np.array([self.trial(each).picture for each in (challenger, incumbent)])
+        new, old = (values - probes[chosen].sensing.forward(pictures))[:, None]
+        return contest.lead(new, old, rounding(incumbent))
 
     def over_blank(self, case: Case) -> contest.Lead:
         """The lead of an account's picture over a uniform one."""
