@@ -289,3 +289,50 @@ def test_flicker_in_a_scan_is_filtered_out():
     phase = np.cumsum(np.random.default_rng(3).normal(1.1, 0.1, LARGE.size)).reshape(LARGE.shape)
     result = scanned(LARGE + 0.15 * np.sin(phase))
     assert "flicker" in kinds(result) and psnr(result, LARGE) > 27
+
+
+def test_a_noisy_scan_is_cleaned_by_the_noise_of_its_smooth_parts():
+    scene = 0.4 + 0.4 * np.exp(-((ROWS - 14) ** 2 + (COLUMNS - 18) ** 2) / 90)
+    recording = captured(scene, Raster("100%"), noise=0.03)
+    assert spc.measure(recording).noise.mean() == pytest.approx(0.03, rel=0.2)
+    assert psnr(spc.reconstruct(recording), scene) > -20 * np.log10(0.03) + 8
+
+
+def test_a_scan_of_independent_pixels_is_not_smoothed():
+    scene = np.random.default_rng(2).random((32, 32))
+    np.testing.assert_allclose(
+        spc.reconstruct(captured(scene, Raster("100%"), noise=0)).image, scene, atol=1e-6
+    )
+
+
+def test_spikes_on_a_half_plane_are_rebuilt_from_their_pairs():
+    scene, rows = 0.4 + 0.4 * (COLUMNS < 16), hadamard(1024)
+    readings = np.stack([rows > 0, rows < 0], 1).reshape(2048, -1) @ scene.ravel()
+    readings += np.random.default_rng(0).normal(0, 0.02, 2048) + 40 * (np.arange(2048) % 301 == 77)
+    result = spc.reconstruct(spc.from_arrays(rows, readings, (32, 32), pairs=True))
+    assert kinds(result) == ["dropout"] and psnr(result, scene) > 45
+
+
+def test_witnesses_show_what_a_sliding_mask_makes_of_an_open_door():
+    ticks, fringes = count(), 0.5 + 0.35 * np.cos(0.7 * ROWS + 0.9 * COLUMNS)
+    recording = captured(
+        fringes, spc.plans.Cyclic("100%"), lambda light: light + 30 * (400 < next(ticks) < 520)
+    )
+    result = spc.reconstruct(recording)
+    true = np.std(result.image - fringes)
+    assert result.verdict != "supported" or true < 2 * np.sqrt(np.mean(result.error**2))
+
+
+def test_fringes_that_are_a_few_large_cosines_are_not_taken_for_noise():
+    orders = sorted(np.ndindex(32, 32), key=lambda order: np.hypot(*order))[:300]
+    waves = np.cos(np.pi / 32 * np.outer(np.arange(32), np.arange(32) + 0.5))
+    masks = np.array([0.5 + np.outer(waves[down], waves[across]) / 2 for down, across in orders])
+    fringes = 0.6 + 0.4 * np.cos(0.6 * ROWS + 0.9 * COLUMNS)
+    readings = np.tensordot(masks, fringes) + np.random.default_rng(0).normal(0, 0.05, 300)
+    assert psnr(spc.reconstruct(spc.from_arrays(masks, readings)), fringes) > 20
+
+
+def test_a_blurred_slit_under_a_coarse_basis_is_as_good_as_the_networks():
+    scene = gaussian_filter(1.0 * (abs(COLUMNS - 17.5) < 2), 0.5)
+    recording = captured(scene, Hadamard("25%", "sequency"))
+    assert psnr(spc.reconstruct(recording), scene) > psnr(spc.reconstruct(recording, "learned"), scene) - 3

@@ -6,10 +6,12 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.fft import dctn
-from scipy.stats import multivariate_normal
+from scipy.stats import multivariate_normal, norm
 
 from spc import plans
+from spc.core.evidence import excess_nats
 from spc.decoders.cosines import responses
+from spc.decoders.edges import shading
 from spc.reconstruction.judge.paths import cheapest_path
 from spc.reconstruction.judge.regression import Regression
 
@@ -70,3 +72,21 @@ def test_responses_are_cosine_coefficients_of_the_patterns():
         stack = next(plan.run((8, 8)))
         coefficients = dctn(stack.matrix().reshape(-1, 8, 8).astype(float), axes=(1, 2), norm="ortho")
         np.testing.assert_allclose(responses(stack, 4), coefficients[:, :2, :2].reshape(-1, 4), atol=1e-4)
+
+
+@given(st.floats(1, 30), st.integers(1, 60), st.integers(2, 200))
+def test_excess_nats_are_a_ratio_of_gaussian_likelihoods(ratio, freedom, rival_freedom):
+    large, small = np.full(freedom, np.sqrt(ratio)), np.ones(rival_freedom)
+    both = np.append(large, small)
+    apart = sum(norm.logpdf(each, scale=each[0]).sum() for each in (large, small))
+    together = norm.logpdf(both, scale=np.sqrt(np.mean(both**2))).sum()
+    assert np.isclose(excess_nats(ratio, freedom, rival_freedom), apart - together, atol=1e-9)
+    known = norm.logpdf(large, scale=large[0]).sum() - norm.logpdf(large).sum()
+    assert np.isclose(excess_nats(ratio, freedom), known, atol=1e-9)
+
+
+def test_a_transposed_beam_lights_the_transposed_frame():
+    beam = np.random.default_rng(0).normal(0, 0.2, shading.BEAM_TERMS)
+    np.testing.assert_allclose(
+        shading.beam_light(shading.transposed(beam), (7, 5)), shading.beam_light(beam, (5, 7)).T
+    )
