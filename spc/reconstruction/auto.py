@@ -69,25 +69,28 @@ def _witnessed(plain: Result, measurements: Measurements) -> Result:
     )
 
 
+def _is_eligible(edge: Result, measurements: Measurements) -> bool:
+    # A scan of nothing but fine detail has no smooth parts, and a flat picture takes all of it for noise.
+    is_unproven = measurements.noise is None and _is_dense_scan(measurements) and not np.ptp(edge.image)
+    return (edge.misfit or 0) <= MOST_MISFIT and not is_unproven
+
+
 def _explains_all(result: Result, measurements: Measurements) -> bool:
     """Where the noise was not measured, a boundary's own search of its residuals has to do."""
-    if (result.misfit or 0) > MOST_MISFIT:
+    if not _is_eligible(result, measurements):
         return False
     # Under heavy shot noise, two regions fit any faint picture about as well as the noise allows.
     if measurements.noise_law is not None:
         return False
     if (sigma := _sigma(measurements)) is None:
         return result.boundary is not None or passes(result.image, measurements)
-    # A scan of nothing but fine detail has no smooth parts, and takes all of it for noise.
-    if measurements.noise is None and not np.ptp(result.image):
-        return False
     found = audit(result.image, measurements, sigma)
     return found.unexplained <= _NEGLIGIBLE * found.detail
 
 
 def _beats(edge: contest.Candidate, plain: contest.Candidate, measurements: Measurements) -> bool:
     """An edge has far fewer unknowns, so any lead will do. But it may not be provably the worse picture."""
-    if (edge.result.misfit or 0) > MOST_MISFIT:
+    if not _is_eligible(edge.result, measurements):
         return False
     norms = np.sqrt(np.where(measurements.energy > 0, measurements.energy, np.nan))
     if (lead := contest.lead(edge.residuals / norms, plain.residuals / norms)).nats <= 0:
@@ -110,8 +113,11 @@ def _beats(edge: contest.Candidate, plain: contest.Candidate, measurements: Meas
 
 def _sigma(measurements: Measurements) -> Floats | None:
     """The noise if it is known without a picture: as measured, or from the smooth parts of a dense scan."""
-    is_dense_scan = measurements.energy.max() == 1 and 2 * len(measurements) > np.prod(measurements.shape)
-    return measurements.sigma if is_dense_scan else measurements.noise
+    return measurements.sigma if _is_dense_scan(measurements) else measurements.noise
+
+
+def _is_dense_scan(measurements: Measurements) -> bool:
+    return bool(measurements.energy.max() == 1 and 2 * len(measurements) > np.prod(measurements.shape))
 
 
 def _held_out(plain: contest.Candidate, norms: Floats) -> Floats:

@@ -269,6 +269,12 @@ def test_format_3_greys_complex_readings_and_times_still_open(name, factor):
     assert result.times == ((0, 1e-9, 2e-9) if name == "times" else None)
 
 
+def test_format_3_masks_of_eight_bits_still_open():
+    (stack,) = (measurements := assemble(spc.load(VERSION_3 / "uint8"))).patterns
+    np.testing.assert_array_equal(stack.matrix(), np.arange(192).reshape(16, 12) ** 2 % 251)
+    np.testing.assert_allclose(measurements.values[:, 0], stack.matrix() @ np.arange(12.0))
+
+
 def test_format_3_notes_and_pixel_size_still_open():
     recording = spc.load(VERSION_3 / "fringes")
     assert recording.notes == {"sample": "Probe ä"}

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from spc.core.evidence import ENOUGH, PROOF, TERM
+from spc.core.evidence import PROOF, TERM
 from spc.core.measurements import Measurements
 from spc.core.result import Result
 from spc.decoders.contest import Candidate
@@ -20,7 +20,7 @@ from spc.decoders.edges.scene import PIXEL, Scene
 from spc.decoders.edges.segmentation import Segmentation
 from spc.decoders.edges.shading import POWERS
 
-_DECISIVE = 0.45
+_DECISIVE, _MOST_COUNTED = 0.45, 1024
 """Nats for each reading: the edge's held-out error is under 40 % of a photograph's."""
 _CHORDS, _SHARPEST_TURN = 12, np.radians(45)
 """From one such chord to the next a circle turns by 30 degrees, and a square by 45 to 90."""
@@ -126,7 +126,7 @@ def is_decisive(explained: Explained) -> bool:
     if noise < 1 / 2 and count > min(3 * len(scene.heights), scene.cover.size * first_sight.PLENTY):
         return False
     # No decoder predicts the noise, so less is asked where that is most of what is left.
-    return support > max(2 * PROOF, _DECISIVE * (1 - 0.8 * noise) * min(count, ENOUGH / 2))
+    return support > max(2 * PROOF, _DECISIVE * (1 - 0.8 * noise) * min(count, _MOST_COUNTED))
 
 
 def _has_corners(line: Floats) -> bool:

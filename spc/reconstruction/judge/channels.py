@@ -38,7 +38,7 @@ def _dead(read: Floats) -> Indices:
 def _without_spikes(case: Case) -> Case:
     """A spike stands out of its neighbouring channels as that channel does in hardly any other reading."""
     read = case.read
-    sample = _bends(read[:: len(read) // (ENOUGH // 2) + 1])
+    sample = _bends(read[:: len(read) // ENOUGH + 1])
     usual = np.median(sample, axis=0)
     limit = PROOF_SIGMAS * np.quantile(np.abs(sample - usual), 1 - _MOST_STRUCK, axis=0)
     limit += 1e-9 * np.abs(sample).max()

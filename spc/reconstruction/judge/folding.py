@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from spc._support.blas import one_blas_thread
 from spc._support.limits import Shape
-from spc.core.evidence import CLEAR_SIGMAS, ENOUGH, FEW, HINT
+from spc.core.evidence import CLEAR_SIGMAS, HINT
 from spc.core.measurements import Measurements
 from spc.core.patterns.wrapped import Wrapped
 from spc.decoders import contest
 from spc.operators.sensing import Floats, Product
 from spc.reconstruction.judge.regression import ROUNDING
 
+_SHORTEST_SIDE, _ENOUGH_HELD = 4, 1024
 _LEAST_LEAD = 0.05
 """A clear lead of so much correlation needs no contest."""
 
@@ -23,7 +24,7 @@ _LEAST_LEAD = 0.05
 def upheld_shape(measurements: Measurements) -> Measurements:
     """Withhold support if the readings make a better picture with height and width exchanged."""
     height, width = measurements.shape
-    if measurements.verdict != "supported" or abs(height - width) < 2 or min(height, width) < FEW // 2:
+    if measurements.verdict != "supported" or abs(height - width) < 2 or min(height, width) < _SHORTEST_SIDE:
         return measurements
     lead, error = _likeness_lead(measurements), (height * width) ** -0.5
     if lead < max(_LEAST_LEAD, CLEAR_SIGMAS * error) and not (
@@ -71,7 +72,7 @@ def _wins_contest(measurements: Measurements) -> bool:
         return problem.in_value_units(test.residuals(choose(test, [TotalVariation()], False).pictures))
 
     given = in_rows_of(width)
-    folds, rounding = in_folds(given, ENOUGH // 2)[:, 0], ROUNDING * float(values.std())
+    folds, rounding = in_folds(given, _ENOUGH_HELD)[:, 0], ROUNDING * float(values.std())
     exchanged = residuals(in_rows_of(height))
     if not contest.lead(exchanged, residuals(given), rounding).wins:
         return False

@@ -9,12 +9,14 @@ from spc.core.evidence import CLEAR, FEW, FEWEST_READINGS, HINT, PROOF_SIGMAS
 from spc.core.recording import Recording
 from spc.reconstruction.judge import signals
 from spc.reconstruction.judge.case import Case
-from spc.reconstruction.judge.regression import FAR, Fit, Regression, median, resolution, spread
+from spc.reconstruction.judge.regression import Fit, Regression, median, resolution, spread
 from spc.reconstruction.judge.scene import SceneModel
 from spc.reconstruction.shown import Shown
 
 _ENOUGH_BOXES, _MODES, _DRIFT_DEGREE = 1024, 32, 3
-_MOST_FADE = 0.03
+_FEWEST_PROBES, _MOST_FADE = 4, 0.03
+_DRIFT_SCALE = 0.1
+"""A regression takes a large entry in a free column for a pattern that stands alone."""
 
 
 class Sample:
@@ -32,7 +34,7 @@ class Sample:
             signals.drift_basis(count, min(_DRIFT_DEGREE * (2 - case.shown.scan), len(self.values) // FEW))
         ]
         drifts += [signals.tone(count, frequency)] if height > CLEAR + np.log(count) else []
-        self._drifts = np.column_stack(drifts)[case.places[0, self.chosen]] / FAR
+        self._drifts = np.column_stack(drifts)[case.places[0, self.chosen]] * _DRIFT_SCALE
 
     def fit(self, regression: Regression, steady: bool = False) -> Fit:
         """Unless the detector is `steady`, drift and hum explain what they can."""
@@ -49,7 +51,7 @@ def unsteady(case: Case, recording: Recording) -> bool:
     known, readings = case.valid[shown.first], case.series[shown.first]
     dark = known & (shown.energy == 0)
     runs = np.flatnonzero(dark[:-2] & dark[1:-1] & dark[2:])
-    if len(runs) < FEW / 2:
+    if len(runs) < _FEWEST_PROBES:
         return False
     # Two neighbours predict any slow drift or tone, so what they leave is noise.
     middle, outer = readings[runs + 1], readings[runs] + readings[runs + 2]
@@ -65,7 +67,7 @@ def unsteady(case: Case, recording: Recording) -> bool:
     flashes = known & ~dark & ~np.isin(shown.first, case.shown.first)
     checks = flashes & (shown.regions == np.bincount(shown.regions, flashes).argmax())
     times, light = shown.first[checks], readings[checks] - offset
-    if len(light) <= FEW / 2 or np.ptp(light) <= _MOST_FADE * abs(median(light)):
+    if len(light) <= _FEWEST_PROBES or np.ptp(light) <= _MOST_FADE * abs(median(light)):
         return False
     left = 1 - np.corrcoef(times, light)[0, 1] ** 2
     return bool(left < np.exp(-2 * HINT / len(light)))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from spc.core.evidence import CLEAR, CLEAR_SIGMAS, ENOUGH, FEW, HEAVY, HINT, HINT_SIGMAS, PROOF, PROOF_SIGMAS
+from spc.core.evidence import CLEAR, CLEAR_SIGMAS, FEW, HEAVY, HINT, HINT_SIGMAS, PROOF, PROOF_SIGMAS
 from spc.core.result import Finding
 from spc.reconstruction.judge import detail, signals
 from spc.reconstruction.judge.case import EDGE_LOSS, Case, Hypothesis
@@ -24,7 +24,7 @@ from spc.reconstruction.judge.scene import QUICK
 from spc.reconstruction.judge.wording import counted
 
 _REACH, _NEAR, _SLIP_REACH = 64, 8, 4
-_SCANNED = ENOUGH // 2
+_SCANNED = 1024
 _NEARLY = 0.9
 """A fine mask may pass this share of the light of the all-on one, for all that is known of it."""
 _LEAST_MARK = 1 / 3

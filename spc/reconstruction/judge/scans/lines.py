@@ -9,6 +9,9 @@ from spc.reconstruction.judge.case import Case
 from spc.reconstruction.judge.regression import Floats, median, spread
 from spc.reconstruction.scans import Grid
 
+_APART = 4
+"""Steps over so many pixels show soft edges too."""
+
 
 class Scan:
     """The lines of an account of a scan.
@@ -54,7 +57,7 @@ class Scan:
         """Whether lines are like their neighbours, or differ just where they meet, unlike drift."""
         if (lines := self.lines) is None:
             return False
-        steps = lines[:, FEW // 2 :] - lines[:, : -FEW // 2]
+        steps = lines[:, _APART:] - lines[:, :-_APART]
         noise = spread(steps.ravel() - median(steps.ravel())) + 1e-300
         steps = (steps / noise).clip(-PROOF_SIGMAS, PROOF_SIGMAS)
         steps -= steps.mean()
