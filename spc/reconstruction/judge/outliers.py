@@ -82,7 +82,8 @@ def without_outliers(case: Case, pictures: Pictures) -> tuple[Case, float]:
             continue
         if _follow_the_scene(case, before.usable & ~other.usable):
             continue
-        if not (_leaves_scene(case, other) or pictures.witnessed_lead(other, before).edges_ahead):
+        witnessed = pictures.witnessed_lead(other, before)
+        if witnessed.loses or not (witnessed.edges_ahead or _leaves_scene(case, other)):
             continue
         lead = pictures.lead(other, before)
         if lead.wins:
