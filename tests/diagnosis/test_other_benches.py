@@ -336,3 +336,9 @@ def test_a_blurred_slit_under_a_coarse_basis_is_as_good_as_the_networks():
     scene = gaussian_filter(1.0 * (abs(COLUMNS - 17.5) < 2), 0.5)
     recording = captured(scene, Hadamard("25%", "sequency"))
     assert psnr(spc.reconstruct(recording), scene) > psnr(spc.reconstruct(recording, "learned"), scene) - 3
+
+
+def test_a_faint_scan_of_few_photons_is_not_called_empty():
+    moon = transform.resize(data.moon() / 255, (64, 64))
+    counts = np.random.default_rng(0).poisson(3 * moon / moon.mean()).astype(float)
+    assert spc.measure(spc.from_arrays("raster:rows", counts.ravel(), moon.shape)).verdict != "empty"

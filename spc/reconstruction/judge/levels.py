@@ -66,6 +66,13 @@ def right_way_up(case: Case, measurements: Measurements) -> Measurements:
         is_negative = np.polyfit(measurements.energy, measurements.values.sum(axis=1), 1)[0] < 0
     elif measurements.offset_known:
         is_negative = measurements.values.sum() < 0
+    elif (
+        sign > 0
+        and (all_on := case.model.all_on) is not None
+        and case.shown.paired[all_on]
+        and case.usable[all_on]
+    ):
+        is_negative = case.values[all_on] < 0
     else:  # Masks that all light equally many mirrors cannot tell a negative scene from a negative baseline.
         is_negative = sign * case.fit.significance(1) < -HINT_SIGMAS or (sign < 0 and case.shown.paired.all())
     if not is_negative:

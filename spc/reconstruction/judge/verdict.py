@@ -175,9 +175,11 @@ def _of_boxes(case: Case, noise: Floats | None, offset_known: bool) -> Ruling:
 
 
 def _is_noise(deviations: Floats, scan: bool) -> bool:
-    """Whether nothing stands out as a point does and, in a scan, the values have tails."""
-    count = len(deviations)
+    """Whether nothing stands out as a point does and, in a scan, the values are Gaussian."""
+    count, standard = len(deviations), (deviations - deviations.mean()) / (deviations.std() or 1)
+    # Few photons give a skewed distribution, and those are light.
+    is_even = abs(np.mean(standard**3)) < HINT_SIGMAS * np.sqrt(6 / count)
     # Within this range, a uniform distribution is the likelier one.
-    bell = np.ptp(deviations) > np.sqrt(2 * np.pi * np.exp(1)) * deviations.std()
+    bell = is_even and np.ptp(standard) > np.sqrt(2 * np.pi * np.exp(1))
     points = np.abs(deviations).max() > spread(deviations) * np.sqrt(2 * (np.log(count) + CLEAR))
     return not points and (bell or not scan)
