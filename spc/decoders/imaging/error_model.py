@@ -94,7 +94,13 @@ class Network(NamedTuple):
 
 def mean_square(signs: Signs) -> float:
     """The likeliest mean squared error of the picture's detail."""
-    return signs.first_guess * float(np.exp(_fitted().log_factor(signs.inputs)))
+    fitted, squares = signs.first_guess * float(np.exp(_fitted().log_factor(signs.inputs))), signs.squares
+    if signs.conditions.is_ordered:
+        return fitted
+    # Speckle is blind beyond its aperture, which no held reading shows. A prior can guess the edges of large
+    # shapes there, but not shapes that are themselves near the limit.
+    fineness = min(squares.steps / (squares.detail + 1e-30), 1)
+    return max(fitted, squares.blind_steps * fineness**2)
 
 
 @cache
