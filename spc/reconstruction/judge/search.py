@@ -38,8 +38,9 @@ _OF_SCANS: tuple[Proposer, ...] = (
     clipping.wrapped,
     counts.wrapped,
     counts.dropped,
-    tones.humming,
     shifts.late,
+    tones.humming,
+    shifts.late,  # Again, as strong hum hides the seams.
     shifts.registered,
 )
 _MOST_CORRECTIONS, _MOST_TRIALS = 24, 3
