@@ -46,7 +46,8 @@ class Schedule:
     the plan is run again on the values from before it, and goes on from there. A `limited` plan's last batch
     is cut to what fits.
     Where there are half-lit references, a `still` scene is shown witnesses, unless the plan brings its own,
-    and its first masks again at the end: in an extension, the `first` of the whole capture, since the scene may have been moved in the pause.
+    and its first masks again at the end: in an extension, the `first` of the whole capture, since the
+    scene may have been moved in the pause.
     """
 
     def __init__(

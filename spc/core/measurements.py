@@ -117,7 +117,7 @@ class Measurements:
         return np.asarray(self.sensing.forward(np.moveaxis(np.atleast_3d(image), -1, 0)).T, float)
 
     def residuals(self, image: Floats) -> Floats:
-        """What a picture leaves of each value. Under coloured noise, what earlier values do not foretell of that."""
+        """What a picture leaves of each value, less any coloured noise that earlier values foretell."""
         left = self.values - self.predicted(image)
         if self.coloured is None:
             return left

@@ -19,7 +19,7 @@ _BY_PRODUCT = 128
 
 
 class Cosines(NamedTuple):
-    """Orthonormal pictures, the uniform one first. Number i is `down[:, rows[i]]` times `across[:, columns[i]]`."""
+    """Orthonormal pictures, the uniform one first: `down[:, rows[i]]` times `across[:, columns[i]]`."""
 
     down: NDArray[np.float32]
     across: NDArray[np.float32]

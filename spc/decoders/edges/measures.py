@@ -126,7 +126,7 @@ def _channels(readings: Readings, fitted: Fitted) -> tuple[Floats, Floats]:
 
 
 def _error(fitted: Fitted, lit: float | None) -> Floats:
-    """Each pixel's standard error: from the edge's place and blur, and from a few draws of the levels and the beam.
+    """Each pixel's standard error: from the edge's place and blur, and from draws of levels and beam.
 
     If every mask has `lit` mirrors, the offset is part of the picture, and so cancels the levels' error.
     """

@@ -53,7 +53,7 @@ def weight_above(samples: Samples, cover: Floats) -> Above:
 def row_moments(
     runs: Runs, slot: Indices, cover: Floats, contrast: float, bottom: float, down: Floats
 ) -> Floats:
-    """What each run reads from the scene times each of the first three polynomials `down` it, shaped (3, runs)."""
+    """What each run reads from the scene times the first three polynomials `down` it, shaped (3, runs)."""
     moments = np.zeros((3, len(slot)))
     for i in range(len(slot)):
         plain = first = second = 0.0

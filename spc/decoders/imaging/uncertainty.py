@@ -62,7 +62,7 @@ class Uncertainty:
         return np.hypot(frames.picture(spread), image - self.image)
 
     def examined(self, problem: Problem) -> Iterator[tuple[Singles, Signs | None, float]]:
-        """Each channel's picture, the signs of its error if readings were held out, and its coarse variance."""
+        """Each channel's picture, the signs of its error if it was tested, and its coarse variance."""
         layers = np.moveaxis(np.atleast_3d(self.image), -1, 0) / problem.unit[:, None, None]
         pictures, light = problem.lattice.from_frame(layers).astype(np.float32), self._light(problem)
         trials, residuals, is_ordered = self.trials, self.residuals, coarse_to_fine(problem)
@@ -125,7 +125,7 @@ class Uncertainty:
 
 
 class _Blind(NamedTuple):
-    """As in `Squares` and `Conditions`. `coarse` is the variance of coarse shapes that no reading would show."""
+    """As in `Squares` and `Conditions`. `coarse` is the variance of coarse shapes that nothing shows."""
 
     invented: float
     unseen: float

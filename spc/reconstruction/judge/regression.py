@@ -81,7 +81,7 @@ class Regression:
 
     @property
     def expected(self) -> Floats:
-        """The relative variance of each value, before any is known. None is taken to be far below the usual."""
+        """The relative variance of each value, before any is known. None is far below the usual."""
         shrunk = self.columns[:, self.free :] - self.columns[:, self.free :].mean(axis=0)
         shape = np.vecdot(shrunk, shrunk) + self.terms[:, -1]
         return shape + (_NOISY * median(shape) or shape.mean() or 1.0)
