@@ -21,11 +21,13 @@ from spc.decoders.imaging.uncertainty import Uncertainty
 from training import targets
 from training.crops import Crops
 
-_PHOTOGRAPHS, _COARSE_BASES = range(6000, 8400), range(8400, 9600)
-"""Seeds for two cases that are common in labs and rare among the others."""
+_PHOTOGRAPHS, _COARSE_BASES, _PUPILS = range(6000, 8400), range(8400, 9600), range(9600, 10_200)
+"""Seeds for three cases that are common in labs and rare among the others."""
+_LARGE = range(10_200, 12_600)
+"""Seeds for frames of 96 pixels a side and more, which take too long to be common among the others."""
 _SIDES = {24: 8, 32: 40, 40: 8, 48: 14, 64: 18, 96: 4, 128: 6, 192: 1, 256: 1}
-"""In percent. Small frames are quicker, and the model is never told the size."""
-_UNITS, _NETWORKS, _DECAY, _STEPS = 40, 6, 1.0, 500
+"""In percent."""
+_UNITS, _NETWORKS, _DECAY, _STEPS = 40, 12, 1.0, 500
 
 # scikit-image's photographs are for scoring.
 _TARGETS = [scene for scene in lab_scenes.SCENES if scene is not lab_scenes.photograph]
@@ -60,6 +62,15 @@ def _coarse_basis(seen, noise, rng):
     return spc.capture(
         rig, spc.plans.Hadamard(min(side**2 // rng.choice([4, 4, 4, 16]), seen.size), "sequency")
     )
+
+
+def _pupil(seen, noise, rng):
+    """Laser speckle, which holds nothing finer than its aperture passes."""
+    frequencies, count = np.fft.fftfreq(len(seen)), round(rng.uniform(0.3, 1) * seen.size)
+    aperture = np.hypot.outer(frequencies, frequencies) < rng.uniform(0.1, 0.3)
+    masks = np.abs(np.fft.ifft2(aperture * np.exp(2j * np.pi * rng.random((count, *seen.shape))))) ** 2
+    masks /= 2 * masks.mean()
+    return spc.from_arrays(masks, np.tensordot(masks, seen) + noise * rng.normal(size=count))
 
 
 def _recording(seen, noise, rng):
@@ -111,12 +122,14 @@ def decoded(photos, seed):
     random.seed(seed)
     rng = np.random.default_rng([seed, 1])
     side = int(rng.choice(list(_SIDES), p=np.array([*_SIDES.values()]) / 100))
+    side = min(side, 40) if seed in _PUPILS else side
+    side = int(rng.choice([96, 96, 128, 128, 128, 128, 192, 256])) if seed in _LARGE else side
     dark, bright = rng.choice([(0, 1), (0.1, 0.9), (0.4, 0.8)])
     scene = dark + (bright - dark) * (_photograph if seed in _PHOTOGRAPHS else _scene)(photos, side, rng)
     blur = rng.uniform(0.5, 2.5) * (rng.random() < 0.1)
     noise = side / 32 * np.exp(rng.uniform(-4.5, 1)) * (rng.random() < 0.92)
     try:
-        record = _coarse_basis if seed in _COARSE_BASES else _recording
+        record = _coarse_basis if seed in _COARSE_BASES else _pupil if seed in _PUPILS else _recording
         measurements = spc.measure(record(gaussian_filter(scene, blur), noise, rng))
     except spc.SpcError:
         return None
@@ -179,7 +192,7 @@ def save(network):
 
 
 def main(photos):
-    found = run_each(partial(_simulated, photos), range(_COARSE_BASES.stop))
+    found = run_each(partial(_simulated, photos), range(_LARGE.stop))
     save(fitted(np.array([each for each in found if each])))
 
 

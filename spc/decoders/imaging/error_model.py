@@ -50,6 +50,7 @@ class Conditions(NamedTuple):
     unseen:    the share that no reading shows of white noise where the picture is busy.
     sparsity:  the squared mean size of the picture's steps over their mean square.
     blur:      the variance of the known blur, in square pixels.
+    log_held:  of the number of held readings, as the residuals of a few deserve less trust.
     """
 
     log_rate: float
@@ -61,6 +62,7 @@ class Conditions(NamedTuple):
     is_scan: bool
     knows_noise: bool
     by_network: bool
+    log_held: float
 
 
 class Signs(NamedTuple):

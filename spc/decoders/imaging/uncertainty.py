@@ -105,6 +105,7 @@ class Uncertainty:
                 is_scan=problem.lattice.only_boxes,
                 knows_noise=problem.noise is not None,
                 by_network=self.by_network,
+                log_held=np.log1p(len(sizes)),
             )
             yield picture, Signs(squares, conditions), blind.coarse
 
