@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from spc._support.limits import Shape
 from spc.core.measurements import Floats
-from spc.core.patterns import Patterns
+from spc.core.patterns import Bits, Patterns
 from spc.operators.sensing import Product, Sensing
 
 _FALL = 2.5
@@ -75,9 +75,19 @@ def responses(stack: Patterns, count: int) -> Floats:
     if stack.solid:
         above, before = (np.insert(each.cumsum(axis=0, dtype=float), 0, 0, 0) for each in (down, across))
         return (above[top + height] - above[top])[:, rows] * (before[left + width] - before[left])[:, columns]
+    table = np.empty((len(stack), count))
+    if isinstance(stack, Bits) and stack.size == stack.shape:
+        from spc.operators.regions import along_lines
+
+        # Cosine pictures are separable, so a product with each of a few waves serves them all.
+        step = max(_CHUNK_PIXELS // stack.bits.shape[1], 1)
+        for part in (np.s_[first : first + step] for first in range(0, len(stack), step)):
+            lines = along_lines(stack.bits[part], stack.size, stack.coding != "mask", across)
+            table[part] = (down.T @ lines)[:, rows, columns]
+        return table
     if stack.orthogonal or (count <= _BY_PRODUCT and (height[0], width[0]) == stack.shape):
         return cosines.read_by(stack.product())
-    table, step = np.empty((len(stack), count)), max(_CHUNK_PIXELS // int(height[0] * width[0]), 1)
+    step = max(_CHUNK_PIXELS // int(height[0] * width[0]), 1)
     for start in np.unique(top):
         level = np.flatnonzero(top == start)
         for chosen in np.split(level, range(step, len(level), step)):

@@ -22,6 +22,15 @@ class Frames:
         return np.ascontiguousarray(self._matrix.rmatmat(values.T).T)
 
 
+def along_lines(bits: NDArray[np.uint8], size: Shape, signed: bool, weights: Floats) -> Floats:
+    """Each line of each pattern times `weights`, which are (width, k): shaped (patterns, height, k)."""
+    height, width = size
+    if width % 8:
+        bits = np.packbits(np.unpackbits(bits, axis=1, count=height * width).reshape(-1, width), axis=1)
+    lines = BitMatrix(bits.reshape(-1, -(-width // 8)), width, signed)
+    return lines.matmat(weights).reshape(-1, height, weights.shape[1])
+
+
 class Regions:
     """One bit matrix for each place on the frame that patterns cover."""
 

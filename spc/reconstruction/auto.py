@@ -13,6 +13,8 @@ from spc.reconstruction.edge_proposals import Edges
 
 _NEGLIGIBLE = 3e-4
 """The share of the readings' variance that a picture may leave unexplained, and need no rival."""
+_ROUGH = 1e-3
+"""The tolerance of a picture that is only to be judged."""
 
 
 def decode(measurements: Measurements) -> Result:
@@ -55,15 +57,16 @@ def _edge_or_picture(measurements: Measurements) -> Result:
 
 def _witnessed(plain: Result, measurements: Measurements) -> Result:
     """The least-squares picture, if witnesses prefer it. Held-out rows miss what a prior invents."""
-    from spc.decoders.imaging import linear
+    from spc.decoders.imaging import frames, linear
+    from spc.decoders.imaging.least_squares import least_squares
 
     if (witnesses := measurements.witnesses) is None:
         return plain
-    bare = linear.decode(measurements)
-    new, old = (witnesses.residuals(each.image).T for each in (bare, plain))
+    rough = frames.picture(least_squares(measurements, tolerance=_ROUGH).images)
+    new, old = (witnesses.residuals(image).T for image in (rough, plain.image))
     lead = contest.lead(new, old)
     return (
-        replace(bare, notes=(), uncertainty=plain.uncertainty)
+        replace(linear.decode(measurements), notes=(), uncertainty=plain.uncertainty)
         if lead.edges_ahead and lead.nats > CLEAR
         else plain
     )

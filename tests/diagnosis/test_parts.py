@@ -10,6 +10,7 @@ from scipy.stats import multivariate_normal, norm
 
 from spc import plans
 from spc.core.evidence import excess_nats
+from spc.core.patterns import Bits
 from spc.decoders.cosines import responses
 from spc.decoders.edges import shading
 from spc.reconstruction.judge.paths import cheapest_path
@@ -72,6 +73,13 @@ def test_responses_are_cosine_coefficients_of_the_patterns():
         stack = next(plan.run((8, 8)))
         coefficients = dctn(stack.matrix().reshape(-1, 8, 8).astype(float), axes=(1, 2), norm="ortho")
         np.testing.assert_allclose(responses(stack, 4), coefficients[:, :2, :2].reshape(-1, 4), atol=1e-4)
+
+
+@given(st.integers(2, 70), st.sampled_from(["mask", "pair"]))
+def test_responses_of_whole_frame_bits_are_right_at_any_width(width, coding):
+    stack = Bits.from_masks(np.random.default_rng(width).random((5, width, width)) < 0.5, coding)
+    coefficients = dctn(stack.matrix().reshape(5, width, width).astype(float), axes=(1, 2), norm="ortho")
+    np.testing.assert_allclose(responses(stack, 4), coefficients[:, :2, :2].reshape(-1, 4), atol=1e-3)
 
 
 @given(st.floats(1, 30), st.integers(1, 60), st.integers(2, 200))

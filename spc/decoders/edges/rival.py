@@ -67,7 +67,11 @@ class Photograph:
         self._sensing = sensing = measurements.through(None).sensing
         self._cosines = cosines.smoothest(measurements.shape, _MODES)
         self._sizes = np.sqrt(self._cosines.power)
-        self._modes = (self._cosines.read_by(sensing) * self._sizes)[:, 1:]
+        if measurements.flat is None:
+            read = np.vstack([cosines.responses(stack, len(self._sizes)) for stack in measurements.patterns])
+        else:
+            read = self._cosines.read_by(sensing)
+        self._modes = (read * self._sizes)[:, 1:]
         self._known, self.energy = measurements.featureless, measurements.energy
 
     def regression(

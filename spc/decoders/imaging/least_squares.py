@@ -31,7 +31,9 @@ class LeastSquares:
     fit: float | None
 
 
-def least_squares(measurements: Measurements, patient: bool = True) -> LeastSquares:
+def least_squares(
+    measurements: Measurements, patient: bool = True, tolerance: float = _TOLERANCE
+) -> LeastSquares:
     """Unless `patient`, stop after the few iterations that well-conditioned patterns need."""
     shape, flat, values = measurements.shape, measurements.flat, measurements.values.T
     # Solving for flat * scene keeps orthogonal patterns orthogonal.
@@ -52,7 +54,7 @@ def least_squares(measurements: Measurements, patient: bool = True) -> LeastSqua
         len(table), 0 if measurements.psf is None else _FAINTEST**2 * np.median(measurements.energy)
     )
     images, misfit, converged = conjugate_gradients.solve(
-        sensing.forward, sensing.adjoint, table, damping, _TOLERANCE, most
+        sensing.forward, sensing.adjoint, table, damping, tolerance, most
     )
     solved = dict(zip(extras, images[len(values) :], strict=True))
     images, misfit, leftover = images[: len(values)], misfit[: len(values)], misfit[-1]
