@@ -29,6 +29,8 @@ class Scan:
         self.axis = 1 - int(across)
         """Of the frame, along which lines run."""
         self.is_serpentine = bool(self.length and np.abs(moves[self.seams, self.axis]).mean() < length / 2)
+        self.period = round(self.length) * (1 + self.is_serpentine)
+        """The readings from one line to the next that runs the same way."""
 
     @cached_property
     def steps(self) -> Floats:
