@@ -53,6 +53,11 @@ def assemble(recording: Recording, exposure_light: Floats | None = None) -> Meas
         repeated = np.sqrt(np.outer(1.0 + shown.paired, variance))
         if sigma is None or repeated.mean() > _REFUTES * np.nanmean(sigma):
             sigma = repeated
+    witnesses = Shown.of(recording, ("witness",))
+    if sigma is not None and (rounding := noise.of_rounding(exposure_light, shown, witnesses)).any():
+        # What rounding does not add to a pair's sum, it adds to its difference.
+        least = np.where(shown.paired[:, None], 4 * rounding - sigma**2, rounding)
+        sigma = np.sqrt(np.maximum(sigma**2, least))
     # A lone dark reading follows bright ones, so it takes a calibration to make it precise enough for boxes.
     precise = (
         bool(calibration) if shown.solid else not (references.lit.any() and is_all_on(shown)[known].any())
@@ -68,13 +73,12 @@ def assemble(recording: Recording, exposure_light: Floats | None = None) -> Meas
         noise_samples=samples,
         noise_law=law,
     )
-    measurements = replace(measurements, witnesses=_witnesses(recording, exposure_light, measurements))
+    measurements = replace(measurements, witnesses=_witnesses(witnesses, exposure_light, measurements))
     return measurements if known.all() else measurements[np.asarray(known)]
 
 
-def _witnesses(recording: Recording, exposure_light: Floats, measured: Measurements) -> Measurements | None:
+def _witnesses(shown: Shown, exposure_light: Floats, measured: Measurements) -> Measurements | None:
     """Their noise is what their own sums show."""
-    shown = Shown.of(recording, ("witness",))
     values, sums = shown.values(exposure_light), shown.values(exposure_light, 1)
     # Half the frame may be too much for a detector that is set up for boxes, and it need not say so.
     clipped = len(shown) and (np.ptp(sums, axis=0) == 0).all() and not values.any()
@@ -84,7 +88,7 @@ def _witnesses(recording: Recording, exposure_light: Floats, measured: Measureme
     if measured.noise is not None and not measured.patterns[-1].solid:
         paired = measured.each(lambda stack: stack.coding == "pair")
         sigma[:] = np.median(measured.noise[-len(values) :], axis=0) * np.sqrt(2 - paired[-1])
-    return Measurements(recording.shape, shown.stacks, values, measured.flat, noise=sigma)[np.asarray(known)]
+    return Measurements(measured.shape, shown.stacks, values, measured.flat, noise=sigma)[np.asarray(known)]
 
 
 def upright(measurements: Measurements, calibration: Calibration | None) -> Measurements:

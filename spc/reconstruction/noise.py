@@ -75,6 +75,26 @@ def measured(shown: Shown, light: Floats, calibration: Calibration | None) -> Me
     return Measured(_of_replicates(shown, light, (earlier, later), squares), samples)
 
 
+def of_rounding(light: Floats, *shown: Shown) -> Floats:
+    """The variance of a reading from a converter's steps, where they are too coarse for repeats to differ.
+
+    A simulation may give whole numbers too, but only rounding moves the sums of pairs by a step.
+    """
+    if light.shape[1] >= _MANY_CHANNELS:
+        return np.zeros(light.shape[1])
+    moves = [
+        each.values(light, 1, later[:_ENOUGH_SAMPLES]) - each.values(light, 1, earlier[:_ENOUGH_SAMPLES])
+        for each in shown
+        if len(each)
+        for earlier, later in [each.replicates]
+    ]
+    gaps = np.diff(np.sort(light[:_ENOUGH_REPLICATES], axis=0), axis=0)
+    step = np.min(gaps, axis=0, where=gaps > 1e-9 * np.nansum(gaps, axis=0), initial=np.inf)
+    steps = np.abs(np.nan_to_num(np.vstack(moves))) / step
+    is_rounded = np.isclose(steps, 1).any(axis=0) & np.isclose(steps, steps.round(), atol=1e-3).all(axis=0)
+    return np.where(is_rounded, step**2 / 12, 0)
+
+
 def _subtract_edge_loss(shown: Shown, replicates: tuple[Indices, Indices], differences: Floats) -> None:
     """Finer masks pass less light, which is no noise. On the whole frame, the judge has put it back."""
     earlier, later = replicates
@@ -117,6 +137,13 @@ def _of_scan(grid: Grid, values: Floats, only_proven: bool) -> Measured:
     if is_many:
         law = np.tile(law / [[channels], [1]], channels)
     return Measured(np.sqrt(np.maximum(law[0] + law[1] * grid.expected(values), _least(law))), law=law)
+
+
+def of_picture(image: Floats) -> Floats | None:
+    """Each pixel's white noise, as if the picture were a scan; None if it is too small to tell."""
+    pixels = image.reshape(image.shape[0] * image.shape[1], -1)
+    sigma = _of_scan(Grid((image.shape[0], image.shape[1]), np.arange(len(pixels))), pixels, False).sigma
+    return None if sigma is None else sigma.reshape(image.shape)
 
 
 def _are_sparse_counts(values: Floats) -> bool:

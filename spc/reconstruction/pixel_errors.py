@@ -1,4 +1,4 @@
-"""An `error` for results whose decoder gave none."""
+"""An `error` for results whose decoder gave none, or could not know it."""
 
 from dataclasses import replace
 from functools import partial
@@ -7,16 +7,16 @@ from pkgutil import resolve_name
 import numpy as np
 
 from spc.core.measurements import Floats, Measurements
-from spc.core.result import Result
+from spc.core.result import Known, Result
 from spc.decoders.witnessed import Witnessed
 from spc.errors import InputError
-from spc.reconstruction import METHODS
+from spc.reconstruction import METHODS, noise
 
 
 def with_error(result: Result, method: str, measurements: Measurements) -> Result:
     """The error of any picture is its distance from the best one, together with that one's own error."""
     if result.uncertainty is not None:
-        return result
+        return _with_own_noise(result, measurements)
     # The network would make the quick general decoders slow, and tv is a good enough judge of them.
     best = result if method == "auto" else "tv" if method in ("linear", "correlation", "l1", "tv") else "auto"
     # A copy of the measurements has none of their caches, which could not be pickled.
@@ -30,13 +30,30 @@ def with_witnesses(result: Result, measurements: Measurements) -> Result:
     return replace(result, uncertainty=Witnessed(result.uncertainty, result.image, measurements.witnesses))
 
 
+def _with_own_noise(result: Result, measurements: Measurements) -> Result:
+    """An unsmoothed picture holds all the noise. If no reading measured that, its smooth parts show it."""
+    is_unsmoothed = not np.any(result.settings.get("weight", 1))
+    if not is_unsmoothed or measurements.noise is not None or isinstance(result.uncertainty, Known | None):
+        return result
+    return replace(result, uncertainty=partial(_at_least_noise, result))
+
+
+def _at_least_noise(result: Result, image: Floats) -> Floats | None:
+    error = result.uncertainty and result.uncertainty(image)
+    if error is None or (sigma := noise.of_picture(result.image)) is None:
+        return error
+    # Texture makes this too high, about as much as it makes the decoder's own estimate too low.
+    own = np.sqrt(np.mean(np.maximum(error**2 - (image - result.image) ** 2, 0), axis=(0, 1)))
+    return np.maximum(error, np.hypot(np.sqrt(sigma * own), image - result.image))
+
+
 def _against(best: Result | str, measurements: Measurements, image: Floats) -> Floats | None:
     try:
         reference = resolve_name(METHODS[best])(measurements) if isinstance(best, str) else best
     except InputError:  # too large for the better decoder
         return None
-    if reference.uncertainty is not None:
-        return reference.uncertainty(image)
+    if (uncertainty := _with_own_noise(reference, measurements).uncertainty) is not None:
+        return uncertainty(image)
     if reference.band is None:
         return _against("tv", measurements, image)
     return np.hypot(image - reference.image, _of_edge(reference, reference.band, measurements))

@@ -12,6 +12,7 @@ from spc.reconstruction.judge.regression import BULK, FAINTEST, Flags, Floats, m
 from spc.reconstruction.shown import Shown
 
 CLIPPING = "Clipping: the detector was at the end of its range for {readings}; left out."
+SUSPECTED = "many readings share the highest value, as they do when the detector clips"
 OVERLOAD = 1e30
 """Meters write codes such as 9.9E+37 for a reading out of range."""
 _FEWEST_TIES = 3
@@ -58,9 +59,15 @@ def is_saturated(case: Case, series: Floats, top: bool) -> bool:
     common = counts[-1] > max(HARMLESS * len(series), _FEWEST_TIES) and (
         model.whole or (top and levels[-1] > 0)
     )
-    if common and top and model.all_on is not None:
+    if top and model.all_on is not None and (common or ties_only_at_top(series, _FEWEST_TIES)):
         return True
     return bool(counts[-1] > 4 * counts[-1 - (2 if common else FEW) : -1].max() and (model.dense or common))
+
+
+def ties_only_at_top(series: Floats, fewest: float) -> bool:
+    """Whether so many readings share the highest value, although noise makes all the others differ."""
+    counts = np.unique(series, return_counts=True)[1]
+    return bool(counts[-1] >= fewest and len(counts) > FEWEST_READINGS and counts[:-1].max() == 1)
 
 
 def _falls_short(case: Case, pile: Flags, outward: float) -> bool:

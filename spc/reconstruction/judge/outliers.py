@@ -30,7 +30,7 @@ def standing_still(case: Case) -> Iterator[Hypothesis]:
     steps, still = np.abs(np.diff(case.values)), np.zeros(len(case.values), bool)
     usual, usable = median(steps, 0.75), case.usable[1:] & case.usable[:-1]
     for share in (0.002, 0.03, 0.2) if usual > FAINTEST else ():
-        still |= _long_runs((steps < share * usual) & usable, share, 1)
+        still |= long_runs((steps < share * usual) & usable, share, 1)
     if case.timed:  # Half-lit masks do all read alike where the scene has none of their detail.
         still &= np.abs(case.values - median(case.values)) > usual
     if still.any():
@@ -38,7 +38,7 @@ def standing_still(case: Case) -> Iterator[Hypothesis]:
         yield Hypothesis(case.without("dropout", message, case.places[:, still].ravel()), np.inf)
 
 
-def _long_runs(marked: Flags, least_chance: float, overhang: int = 0) -> Flags:
+def long_runs(marked: Flags, least_chance: float, overhang: int = 0) -> Flags:
     """The runs of marks that chance would not give, even if each makes the next twice as likely."""
     starts, ends = np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2).T
     others = np.count_nonzero(marked) - (ends - starts).max(initial=0)
@@ -53,7 +53,7 @@ def blocked(case: Case) -> Iterator[Hypothesis]:
     """Half-lit masks that pass next to nothing, for longer than chance allows."""
     if case.model.whole and case.shown.each(lambda stack: stack.coding == "mask").all():
         level = median(case.values)
-        dark = _long_runs(case.usable & (case.values * level < DARK * level**2), 0)
+        dark = long_runs(case.usable & (case.values * level < DARK * level**2), 0)
         if dark.any():
             message = "Dropout: the beam was blocked for {readings}; left out."
             yield Hypothesis(case.without("dropout", message, case.places[0, dark]), PROOF)

@@ -38,6 +38,7 @@ _OF_SCANS: tuple[Proposer, ...] = (
     clipping.wrapped,
     counts.wrapped,
     counts.dropped,
+    counts.stale,
     shifts.late,
     tones.humming,
     shifts.late,  # Again, as strong hum hides the seams.
@@ -103,7 +104,8 @@ def _winner(
     ]
     spectrum = None
     for hypothesis in sorted(proposed, key=lambda each: -each.lead)[:_MOST_TRIALS]:
-        if any(
+        # Only replicates or random patterns show a spectrum well enough to speak before the pictures do.
+        if (case.sums or case.model.exchangeable) and any(
             each.name not in (EDGE_LOSS, "Curve") and not case.flaw(each.name)
             for each in hypothesis.case.flaws
         ):

@@ -83,7 +83,7 @@ def late(case: Case) -> Iterator[Hypothesis]:
         return
     slips, lags = np.cumsum(np.diff(parity, prepend=parity[0]) != 0), _within(case, _REACH)
     allowed = (lags % 2 == parity[0]) | (np.sum(costs[1] - costs[0]) < 4 * PROOF and not parity.any())
-    marked = _marks_start(case, lags, noise)
+    marked = _marks_start(case, lags, noise, is_late=bool(parity[0]))
     scans = np.array(
         [_scan(case, lags[:, None] + way * slips[:_SCANNED]) for way in (1, -1)[: 1 + slips.any()]]
     )
@@ -129,7 +129,7 @@ def late_detail(case: Case) -> Iterator[Hypothesis]:
             yield Hypothesis(case.retimed(lags[proof.argmax()]), CLEAR)
 
 
-def _marks_start(case: Case, lags: Indices, noise: float) -> Flags:
+def _marks_start(case: Case, lags: Indices, noise: float, is_late: bool = False) -> Flags:
     """The lags that give the all-on mask the largest value, as it has for any scene of light."""
     if (all_on := case.model.all_on) is None:
         return np.zeros(len(lags), bool)
@@ -142,7 +142,10 @@ def _marks_start(case: Case, lags: Indices, noise: float) -> Flags:
     unsigned = case.shown.paired[all_on] or case.shown.stacks[0].carries_offset
     total = median(case.series) * (1 + case.shown.paired[all_on]) * unsigned
     # A large offset hides how much light there is, so a far smaller mark needs darkness before it.
-    of_light = (total > _NEARLY * marks) & ((marks > _LEAST_MARK * total) | _starts_dark(case, lags, marks))
+    starts_dark = _starts_dark(case, lags, marks)
+    of_light = (total > _NEARLY * marks) & ((marks > _LEAST_MARK * total) | starts_dark)
+    # A negative offset looks like a scene that is partly negative, but only a lag gives these signs.
+    of_light |= unsigned & (starts_dark | is_late) & (lags > 0)
     least = np.where(of_light, _NEARLY * others[:, -2], 2 * others[:, -1])
     marks = marks * (case.shown.first[all_on] + lags >= 0)
     # No mask passes more light than all of the mirrors, so a mark that follows a larger one is none.
@@ -257,6 +260,16 @@ def out_of_step(case: Case) -> Iterator[Hypothesis]:
     reach = min(1 + start // _NEAR // 2, _SLIP_REACH)
     placed = (np.abs(np.arange(count) - start) > reach) | (np.arange(count) == case.model.all_on)
     yield Hypothesis(case.retimed(lags(start, way), placed), -PROOF, (roughness(start, 0) - least) * count)
+
+
+def lacks_start(case: Case) -> bool:
+    """Whether the all-on pair of an ordered basis gave far less than another, as no scene of light would."""
+    all_on = case.model.all_on
+    if all_on is None or case.model.exchangeable or not (case.shown.paired & case.usable)[all_on]:
+        return False
+    largest = np.abs(case.values[case.usable]).max()
+    of_light = case.lags[0] or 2 * median(case.series) > _NEARLY * largest
+    return bool(of_light and abs(case.values[all_on]) < _LEAST_MARK * largest)
 
 
 def findings(case: Case) -> Iterator[Finding]:

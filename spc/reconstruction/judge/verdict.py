@@ -9,7 +9,7 @@ from spc.core.measurements import Measurements
 from spc.core.recording import Recording
 from spc.core.result import Verdict
 from spc.errors import MisfitError
-from spc.reconstruction.judge import clipping, detail, queries
+from spc.reconstruction.judge import clipping, detail, queries, timing
 from spc.reconstruction.judge.case import Case
 from spc.reconstruction.judge.pictures import Pictures
 from spc.reconstruction.judge.regression import Flags, Floats, median, spread
@@ -64,11 +64,13 @@ def _reservation(case: Case, recording: Recording, pictures: Pictures) -> str | 
     if is_aimed or case.timed:
         unflagged = (recording.raw.values @ case.mixture)[recording.raw.flags == 0]
         if clipping.is_saturated(case, unflagged, top=True):
-            return "many readings share the highest value, as they do when the detector clips"
+            return clipping.SUSPECTED
     if queries.unsteady(case, recording) if is_aimed else _references_disagree(case, recording):
         return "the offset or the lamp moved while the plan was asking"
     if is_aimed:
         return None
+    if timing.lacks_start(case):
+        return "the all-on mask read far less than others did, as after a lag that is too long to find"
     # Random patterns stand in for each other, and those of an ordered basis do not.
     if not (shown.solid or case.usable.all()):
         spare = 0.33 if model.dense else 0.12 if model.exchangeable else HARMLESS

@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 
 from spc.core.evidence import FEW, HARMLESS
+from spc.reconstruction.judge import clipping
 from spc.reconstruction.judge.case import Case
 from spc.reconstruction.judge.regression import BULK, Floats, median
 from spc.reconstruction.judge.scans import shifts, tones
@@ -20,6 +21,8 @@ def reservation(case: Case) -> str | None:
     scan = Scan(case)
     if _OUTSTANDING * np.var(case.values - tones.without_hum(case).values) > case.values.var():
         return "the scan holds a strong tone, which may be stripes in the scene or hum"
+    if clipping.ties_only_at_top(case.values[case.usable], FEW + HARMLESS * len(case.values)):
+        return clipping.SUSPECTED
     if _steps_in_mid_line(scan):
         return "the level steps in the middle of a line and stays there, as when the detector's offset jumps"
     if (lines := scan.lines) is None:
