@@ -7,6 +7,7 @@ ruined:    the same, by over 10 dB.
 deceived:  "supported", with a true error over 2.5 times the stated one and over 2 % of the scene's range.
 doubted:   no flaw and 30 dB or better, but not "supported".
 unmended:  a flaw that is more than white noise costs over 6 dB against the same run without it.
+mistaken:  no flaw and under 40 dB, with an error that is not within a factor of 1.5 of the stated one.
 Pictures are scored after the best positive gain and offset, and none counts as better than 40 dB.
 A refusal is a flat picture.
 """
@@ -20,7 +21,7 @@ from benchmarks.sweep import flaws, routes, scenes
 from spc._support.parallel import run_each
 
 BEST = 40.0
-PROMISES = "harmed", "ruined", "deceived", "doubted", "unmended", "crashed"
+PROMISES = "harmed", "ruined", "deceived", "doubted", "unmended", "mistaken", "crashed"
 
 
 def scored(recording, scene, method="auto", **options):
@@ -39,7 +40,7 @@ def scored(recording, scene, method="auto", **options):
 
 
 def trial(seed):
-    """What was drawn, the promises that were broken, and the figures."""
+    """What was drawn, the promises that were broken, the figures, and the PSNR."""
     rng = np.random.default_rng(seed)
     name, draw = rng.choice(routes.DRAWN), rng.choice(scenes.SCENES)
     route, sides, possible = routes.ROUTES[name]
@@ -72,7 +73,7 @@ def trial(seed):
             plain = max(plain, scored(routes.SAFE(side, bench(flaw)), scene, "learned", diagnose=False)[0])
         sound = scored(route(side, bench(None)), scene)[0] if flaw else psnr
     except Exception as error:
-        return drawn, ["crashed"], repr(error)[:120]
+        return drawn, ["crashed"], repr(error)[:120], 0
     supported = result is not None and result.verdict == "supported"
     broken = (
         psnr < plain - 3,
@@ -80,6 +81,8 @@ def trial(seed):
         supported and understated > 2.5 and psnr < 34,
         not flaw and psnr >= 30 and not supported,
         psnr < sound - 6 and flaw not in flaws.MERE_NOISE,
+        not flaw and psnr < BEST and not 1 / 1.5 <= understated <= 1.5,
+        False,
     )
     figures = f"{psnr:.1f} dB, plain {plain:.1f}, without the flaw {sound:.1f}"
     figures += f"; error understated {min(understated, 999):.1f}x"
@@ -92,15 +95,17 @@ def trial(seed):
         drawn,
         [promise for promise, is_broken in zip(PROMISES, broken, strict=True) if is_broken],
         f"{figures}; {said}",
+        psnr,
     )
 
 
 def sweep(seeds, verbose=True):
-    """The share of runs that break each promise: `doubted` of the clean runs, `unmended` of the others."""
+    """The share of runs that break each promise, among those that it is made of."""
     tally = Counter()
-    for seed, (drawn, broken, figures) in zip(seeds, run_each(trial, seeds), strict=True):
+    for seed, (drawn, broken, figures, psnr) in zip(seeds, run_each(trial, seeds), strict=True):
         tally.update([*broken, "all", "clean" if drawn.endswith("clean") else "flawed"])
+        tally["rated"] += drawn.endswith("clean") and psnr < BEST
         if broken and verbose:
             print(seed, drawn, "|", " ".join(broken), "|", figures, flush=True)
-    among = {"doubted": "clean", "unmended": "flawed"}
+    among = {"doubted": "clean", "unmended": "flawed", "mistaken": "rated"}
     return {promise: tally[promise] / (tally[among.get(promise, "all")] or 1) for promise in PROMISES}
