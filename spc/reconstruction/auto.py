@@ -101,6 +101,10 @@ def _beats(edge: contest.Candidate, plain: contest.Candidate, measurements: Meas
     if plain.result.error is None:
         return True
     squared_error = np.sum(plain.result.error**2)
+    # Outlines are no more than a picture, so they must also expect to be the nearer one.
+    own = edge.result.error if edge.result.boundary is None else None
+    if own is not None and np.sum(own**2) > squared_error:
+        return False
     # Two pictures with independent errors differ by the sum of their squared errors.
     if (
         not lead.wins

@@ -92,6 +92,15 @@ def test_a_few_clipped_rows_of_an_ordered_basis_are_found():
     assert "clipping" in kinds(spc.reconstruct(recording))
 
 
+def test_readings_that_a_logger_repeated_are_left_out_of_an_ordered_basis():
+    masks = lowest(WALSH, 768)
+    readings = np.tensordot(masks, PHOTOGRAPH) + noise(0.05, 768)
+    last = 200 + np.abs(readings[200:] - np.median(readings)).argmax()
+    readings[last : last + 9] = readings[last]
+    (finding,) = spc.measure(spc.from_arrays(masks, readings)).findings
+    assert (finding.kind, finding.exposures) == ("dropout", tuple(range(last + 1, last + 9)))
+
+
 def test_a_lamp_that_warms_up_under_imported_cosines_is_corrected():
     masks = lowest(np.cos(np.pi / 32 * np.outer(np.arange(32), np.arange(32) + 0.5)), 600)
     fringes = 0.5 + 0.4 * np.cos(0.3 * ROWS + 0.2 * COLUMNS)

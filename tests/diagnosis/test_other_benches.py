@@ -342,3 +342,12 @@ def test_a_faint_scan_of_few_photons_is_not_called_empty():
     moon = transform.resize(data.moon() / 255, (64, 64))
     counts = np.random.default_rng(0).poisson(3 * moon / moon.mean()).astype(float)
     assert spc.measure(spc.from_arrays("raster:rows", counts.ravel(), moon.shape)).verdict != "empty"
+
+
+@pytest.mark.parametrize("noise", [0.3, 1])
+def test_a_laser_mode_is_not_given_outlines_that_expect_to_be_worse(noise):
+    across, down = (COLUMNS + 0.6 * ROWS - 25) / 5, (ROWS - 0.6 * COLUMNS - 6) / 6
+    mode = (2 * across**2 - 1) ** 2 * np.exp(-(across**2) - down**2)
+    recording = captured(mode / mode.max(), Fourier("15%"), noise=noise)
+    scores = [psnr(spc.reconstruct(recording, method), mode / mode.max()) for method in ("auto", "learned")]
+    assert scores[0] > scores[1] - 1

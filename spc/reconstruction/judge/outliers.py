@@ -15,6 +15,7 @@ DARK = 0.3
 _CROSSTALK = 0.3
 """The share of a pair's value, or of what was corrected in its sum, that a rough model may leave there."""
 _MOST_TRIED = 4
+_STILL = "Dropout: the signal stood still for {readings}; left out."
 _REPORTS = {
     "clipping": "In spite of the clipping, pair sums gave back {readings}.",
     "dropout": "Dropout: pair sums showed {readings} to be wrong, and gave the right ones.",
@@ -30,15 +31,29 @@ def standing_still(case: Case) -> Iterator[Hypothesis]:
     steps, still = np.abs(np.diff(case.values)), np.zeros(len(case.values), bool)
     usual, usable = median(steps, 0.75), case.usable[1:] & case.usable[:-1]
     for share in (0.002, 0.03, 0.2) if usual > FAINTEST else ():
-        still |= long_runs((steps < share * usual) & usable, share, 1)
+        still |= _long_runs((steps < share * usual) & usable, share, 1)
     if case.timed:  # Half-lit masks do all read alike where the scene has none of their detail.
         still &= np.abs(case.values - median(case.values)) > usual
     if still.any():
-        message = "Dropout: the signal stood still for {readings}; left out."
-        yield Hypothesis(case.without("dropout", message, case.places[:, still].ravel()), np.inf)
+        yield Hypothesis(case.without("dropout", _STILL, case.places[:, still].ravel()), np.inf)
 
 
-def long_runs(marked: Flags, least_chance: float, overhang: int = 0) -> Flags:
+def stale(case: Case) -> Iterator[Hypothesis]:
+    """Runs of exactly one value where noise makes all others differ, as when a logger repeats its last."""
+    if case.shown.paired.any() or (case.model.whole and case.model.exchangeable):
+        return  # Sums show those, or `standing_still` does.
+    values = case.values
+    repeats = (np.diff(values) == 0) & (values.min() < values[1:]) & (values[1:] < values.max())
+    if not 0 < repeats.mean() < 1 - BULK:
+        return
+    # A flat patch of a scene without noise has its value in other lines too.
+    levels, counts = np.unique(values[np.append(True, ~repeats)], return_counts=True)
+    repeats &= np.isin(values[1:], levels[counts == 1]) & case.usable[1:]
+    if (found := _long_runs(repeats, float(np.mean(counts > 1)))).any():
+        yield Hypothesis(case.without("dropout", _STILL, case.places[0, 1:][found]), PROOF)
+
+
+def _long_runs(marked: Flags, least_chance: float, overhang: int = 0) -> Flags:
     """The runs of marks that chance would not give, even if each makes the next twice as likely."""
     starts, ends = np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2).T
     others = np.count_nonzero(marked) - (ends - starts).max(initial=0)
@@ -53,7 +68,7 @@ def blocked(case: Case) -> Iterator[Hypothesis]:
     """Half-lit masks that pass next to nothing, for longer than chance allows."""
     if case.model.whole and case.shown.each(lambda stack: stack.coding == "mask").all():
         level = median(case.values)
-        dark = long_runs(case.usable & (case.values * level < DARK * level**2), 0)
+        dark = _long_runs(case.usable & (case.values * level < DARK * level**2), 0)
         if dark.any():
             message = "Dropout: the beam was blocked for {readings}; left out."
             yield Hypothesis(case.without("dropout", message, case.places[0, dark]), PROOF)

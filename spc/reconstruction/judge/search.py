@@ -24,6 +24,7 @@ _OF_READINGS: tuple[Proposer, ...] = (
     clipping.wrapped,
     clipping.clipped,
     outliers.standing_still,
+    outliers.stale,
     outliers.blocked,
 )
 """Spoiled readings come first, as any other correction would blur what marks them."""
@@ -38,7 +39,7 @@ _OF_SCANS: tuple[Proposer, ...] = (
     clipping.wrapped,
     counts.wrapped,
     counts.dropped,
-    counts.stale,
+    outliers.stale,
     shifts.late,
     tones.humming,
     shifts.late,  # Again, as strong hum hides the seams.

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from spc.core.evidence import HARMLESS, PROOF, PROOF_SIGMAS
-from spc.reconstruction.judge import clipping, outliers
+from spc.reconstruction.judge import clipping
 from spc.reconstruction.judge.case import Case, Hypothesis
-from spc.reconstruction.judge.regression import BULK, spread
+from spc.reconstruction.judge.regression import spread
 from spc.reconstruction.judge.scans.lines import Scan
 
 
@@ -20,20 +20,6 @@ def dropped(case: Case) -> Iterator[Hypothesis]:
         if counts[end] > 2 and is_lone and gap > PROOF_SIGMAS * spread(Scan(case).steps):
             message = "Dropout: one value, far from all others, stands for {readings}; left out."
             yield Hypothesis(case.without("dropout", message, case.places[0, tied]), np.inf)
-
-
-def stale(case: Case) -> Iterator[Hypothesis]:
-    """Runs of exactly one value where noise makes all others differ, as when a logger repeats its last."""
-    values = case.values
-    repeats = (np.diff(values) == 0) & (values.min() < values[1:]) & (values[1:] < values.max())
-    if not 0 < repeats.mean() < 1 - BULK:
-        return
-    # A flat patch of a scene without noise has its value in other lines too.
-    levels, counts = np.unique(values[np.append(True, ~repeats)], return_counts=True)
-    repeats &= np.isin(values[1:], levels[counts == 1])
-    if (found := outliers.long_runs(repeats, float(np.mean(counts > 1)))).any():
-        message = "Dropout: the signal stood still for {readings}; left out."
-        yield Hypothesis(case.without("dropout", message, case.places[0, 1:][found]), PROOF)
 
 
 def wrapped(case: Case) -> Iterator[Hypothesis]:
