@@ -23,3 +23,13 @@ def refit(
         seen = (squares * precision * precision) @ terms
         parts = np.maximum(parts * seen / ((np.asarray(freedom) * precision) @ terms + 1e-300), least)
     return parts
+
+
+def resolution(readings: NDArray[np.float64]) -> float:
+    """The step of the converter, as far as readings of order 1 show one; else 0."""
+    gaps = np.diff(np.sort(readings))
+    return float(gaps[gaps > 1e-9].min()) if (gaps > 1e-9).any() else 0.0
+
+
+def rounding_variance(step: float) -> float:
+    return step**2 / 12

@@ -82,17 +82,20 @@ def of_rounding(light: Floats, *shown: Shown) -> Floats:
     """
     if light.shape[1] >= _MANY_CHANNELS:
         return np.zeros(light.shape[1])
-    moves = [
-        each.values(light, 1, later[:_ENOUGH_SAMPLES]) - each.values(light, 1, earlier[:_ENOUGH_SAMPLES])
-        for each in shown
-        if len(each)
-        for earlier, later in [each.replicates]
-    ]
-    gaps = np.diff(np.sort(light[:_ENOUGH_REPLICATES], axis=0), axis=0)
-    step = np.min(gaps, axis=0, where=gaps > 1e-9 * np.nansum(gaps, axis=0), initial=np.inf)
-    steps = np.abs(np.nan_to_num(np.vstack(moves))) / step
-    is_rounded = np.isclose(steps, 1).any(axis=0) & np.isclose(steps, steps.round(), atol=1e-3).all(axis=0)
-    return np.where(is_rounded, step**2 / 12, 0)
+    moves = np.vstack([_between_replicates(each, light) for each in shown if len(each)])
+    found = np.zeros(light.shape[1])
+    for channel, readings in enumerate(light[:_ENOUGH_REPLICATES].T):
+        span = np.fmax.reduce(readings) - np.fmin.reduce(readings)
+        if span > 0 and (step := span * variances.resolution(readings / span)):
+            steps = np.abs(np.nan_to_num(moves[:, channel])) / step
+            if np.isclose(steps, 1).any() and np.allclose(steps, steps.round(), atol=1e-3):
+                found[channel] = variances.rounding_variance(step)
+    return found
+
+
+def _between_replicates(shown: Shown, light: Floats) -> Floats:
+    earlier, later = (each[:_ENOUGH_SAMPLES] for each in shown.replicates)
+    return shown.values(light, 1, later) - shown.values(light, 1, earlier)
 
 
 def _subtract_edge_loss(shown: Shown, replicates: tuple[Indices, Indices], differences: Floats) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from spc.core.evidence import ENOUGH, HEAVY, HINT
 from spc.core.result import Finding
+from spc.core.variances import resolution
 from spc.reconstruction.judge.flaws import Additive, Flaw, Settling
 from spc.reconstruction.judge.regression import (
     BULK,
@@ -18,7 +19,6 @@ from spc.reconstruction.judge.regression import (
     Indices,
     Regression,
     median,
-    resolution,
     spread,
 )
 from spc.reconstruction.judge.replicates import Replicates

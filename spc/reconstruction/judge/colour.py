@@ -9,9 +9,10 @@ import numpy as np
 from spc.core.coloured_noise import Band, ColouredNoise, kalman_filter
 from spc.core.evidence import HARMLESS, HEAVY, HINT_SIGMAS, PROOF, TERM
 from spc.core.result import Finding
+from spc.core.variances import rounding_variance
 from spc.reconstruction.judge import signals
 from spc.reconstruction.judge.case import Case
-from spc.reconstruction.judge.regression import Floats, Indices, density, median, rounding_variance, spread
+from spc.reconstruction.judge.regression import Floats, Indices, density, median, spread
 
 _MOST_BANDS, _MOST_ROWS, _MOST_EVALUATIONS = 3, 6000, 120
 _UNKNOWN = 1e8

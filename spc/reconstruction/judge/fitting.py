@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from spc.core.evidence import HARMLESS, HEAVY, HINT, TERM
+from spc.core.variances import rounding_variance
 from spc.reconstruction.judge.case import Case
 from spc.reconstruction.judge.flaws import Additive, Flaw, Lamp
-from spc.reconstruction.judge.regression import FAINTEST, Flags, Floats, median, rounding_variance, spread
+from spc.reconstruction.judge.regression import FAINTEST, Flags, Floats, median, spread
 
 _STEPS, _CHANNELS_AT_ONCE = 4, 64
 

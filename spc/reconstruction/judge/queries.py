@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from spc._support import seeded
-from spc.core.evidence import CLEAR, FEW, FEWEST_READINGS, HINT, PROOF_SIGMAS
+from spc.core.evidence import CLEAR, ENOUGH, FEW, FEWEST_READINGS, HINT, PROOF_SIGMAS
 from spc.core.recording import Recording
+from spc.core.variances import resolution
 from spc.reconstruction.judge import signals
 from spc.reconstruction.judge.case import Case
-from spc.reconstruction.judge.regression import Fit, Regression, median, resolution, spread
+from spc.reconstruction.judge.regression import Fit, Regression, median, spread
 from spc.reconstruction.judge.scene import SceneModel
 from spc.reconstruction.shown import Shown
 
@@ -56,7 +57,7 @@ def unsteady(case: Case, recording: Recording) -> bool:
     # Two neighbours predict any slow drift or tone, so what they leave is noise.
     middle, outer = readings[runs + 1], readings[runs] + readings[runs + 2]
     slope, level = np.linalg.lstsq(np.column_stack([middle, middle * 0 + 1]), outer)[0]
-    noise = max(spread(outer - slope * middle - level) / np.sqrt(2 + slope**2), resolution(readings))
+    noise = max(spread(outer - slope * middle - level) / np.sqrt(2 + slope**2), resolution(readings[:ENOUGH]))
     noise *= max(FEWEST_READINGS / len(runs), 1)  # From so few, it is often far too low.
     offset = median(readings[dark])
     moved = np.sort(np.abs(readings[dark] - offset))[-2]  # One may be an outlier.

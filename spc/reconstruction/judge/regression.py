@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spc.core import variances
-from spc.core.evidence import ENOUGH, HEAVY
+from spc.core.evidence import HEAVY
+from spc.core.variances import rounding_variance
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -41,16 +42,6 @@ def median(values: Floats, share: float = 0.5) -> float:
 def spread(deviations: Floats) -> float:
     """The standard deviation of the Gaussian bulk, or of all where over half are 0."""
     return 1.4826 * median(np.abs(deviations)) or float(np.abs(deviations).sum() / max(len(deviations), 1))
-
-
-def resolution(readings: Floats) -> float:
-    """The step of the converter, as far as the readings show one."""
-    gaps = np.diff(np.sort(readings[:ENOUGH]))
-    return float(gaps[gaps > 1e-9].min()) if (gaps > 1e-9).any() else 0.0
-
-
-def rounding_variance(step: float) -> float:
-    return step**2 / 12
 
 
 def density(residuals: Floats, variance: Floats | float, tail: float) -> Floats:
